@@ -29,6 +29,7 @@ find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(FlatBuffers REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
+include(cmake/Embed.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(sdk)
