@@ -6,7 +6,10 @@ BUILD_PACKAGES=(
   libflatbuffers-dev flatbuffers-compiler nlohmann-json3-dev
   libxnnpack-dev libpthreadpool-dev
 )
-TEST_PACKAGES=(doctest-dev clang-format-19 clang-tidy-19 python3-venv)
+TEST_PACKAGES=(
+  doctest-dev clang-format-19 clang-tidy-19 python3-venv
+  gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+)
 
 # Leaves apt and sudo alone when every package is there.
 install_packages() {

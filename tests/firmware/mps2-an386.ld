@@ -1,0 +1,7 @@
+MEMORY {
+  CODE (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+  CONSTANTS (r) : ORIGIN = 0x21000000, LENGTH = 16M
+}
+rig_fpgaio = 0x40028000;
+INCLUDE sections.ld

@@ -1,0 +1,23 @@
+/* Follows a board's script. What the rig itself keeps in RAM goes in sections named .rig*. */
+ENTRY(rig_reset)
+PROVIDE(net_trace = rig_step);
+rig_centiseconds = rig_fpgaio + 0x14;
+rig_counter = rig_fpgaio + 0x18;
+
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text .text.*) } > CODE
+  .ARM.exidx : { *(.ARM.exidx*) } > CODE
+  .rodata : { *(.rodata .rodata.*) } > CONSTANTS
+
+  /* First, so that an overflow leaves RAM and spares the data. */
+  .rig_stack (NOLOAD) : { rig_stack_bottom = .; . += 64K; rig_stack_top = .; } > RAM
+
+  .data : ALIGN(4) { *(.data .data.*) } > RAM AT > CONSTANTS
+  rig_data_start = ADDR(.data);
+  rig_data_end = ADDR(.data) + SIZEOF(.data);
+  rig_data_load = LOADADDR(.data);
+
+  .rig (NOLOAD) : ALIGN(4) { rig_zero_start = .; *rig.o(.bss .bss.*) } > RAM AT > RAM
+  .bss (NOLOAD) : { *(SORT_BY_ALIGNMENT(.bss*) COMMON) } > RAM AT > RAM
+  rig_zero_end = ADDR(.bss) + SIZEOF(.bss);
+}
