@@ -19,8 +19,8 @@ constexpr std::pair<ElementType, std::string_view> kCodes[] = {
 };
 
 /// The header is a Python dict. Returns what stands between `open` and `close` after the key.
-std::string_view entry(std::string_view header, std::string_view key, char open,
-                       const char* close) {
+std::string_view header_value(std::string_view header, std::string_view key, char open,
+                              const char* close) {
   const std::size_t colon = header.find(':', header.find(key));
   const std::size_t start = header.find(open, colon);
   const std::size_t end =
@@ -67,7 +67,7 @@ NpyArray parse_npy(const Bytes& file) {
   if (length > text.size() - header_start) throw InputError("its .npy header is cut short");
   const std::string_view header = text.substr(header_start, length);
 
-  const std::string_view descr = entry(header, "descr", '\'', "'");
+  const std::string_view descr = header_value(header, "descr", '\'', "'");
   const auto* code = std::ranges::find_if(kCodes, [&](const auto& known) {
     return !descr.empty() && descr.front() != '>' && descr.substr(1) == known.second;
   });
@@ -75,13 +75,14 @@ NpyArray parse_npy(const Bytes& file) {
     throw InputError("its element type ", in_quotes(descr.substr(0, 20)),
                      " is not a little-endian number");
   }
-  const Tensor tensor{.type = code->first, .shape = parse_shape(entry(header, "shape", '(', ")"))};
+  const Tensor tensor{.type = code->first,
+                      .shape = parse_shape(header_value(header, "shape", '(', ")"))};
   Bytes data = file.slice(header_start + length, text.size() - header_start - length);
   if (data.size() != tensor.size()) {
     throw InputError(type_and_shape(tensor), " needs ", counted(tensor.size(), "byte"),
                      ", but the file holds ", grouped(data.size()));
   }
-  if (entry(header, "fortran_order", ':', ",}").find("True") != std::string_view::npos) {
+  if (header_value(header, "fortran_order", ':', ",}").find("True") != std::string_view::npos) {
     data = to_c_order(data, tensor.shape, traits_of(tensor.type).block_bytes);
   }
   return {traits_of(tensor.type).name, tensor.shape, data};

@@ -10,17 +10,17 @@ namespace {
 
 // Little-endian int32s: a version, the number of subgraphs, the number of tensors, the offsets.
 // TFLM ignores the first two.
-constexpr std::size_t kWordBytes = 4;
+constexpr std::size_t kOffsetBytes = 4;
 constexpr std::size_t kCountWord = 2;
 constexpr std::size_t kHeaderWords = 3;
 constexpr std::int32_t kUnplanned = -1;
 
 TensorOffsets decode(const Bytes& data, const Graph& graph) {
   const auto word = [&](std::size_t index) {
-    if (index >= data.size() / kWordBytes) {
+    if (index >= data.size() / kOffsetBytes) {
       throw InputError("it is cut short after ", counted(data.size(), "byte"));
     }
-    return boost::endian::load_little_s32(data.data() + index * kWordBytes);
+    return boost::endian::load_little_s32(data.data() + index * kOffsetBytes);
   };
   std::int64_t tensors = 0;
   for (const Subgraph& subgraph : graph.subgraphs) tensors += std::ssize(subgraph.tensors);
@@ -75,9 +75,9 @@ Metadata encode_tflm_offsets(const TensorOffsets& offsets) {
   }
   words[kCountWord] = static_cast<std::int32_t>(words.size() - kHeaderWords);
 
-  std::vector<std::uint8_t> bytes(words.size() * kWordBytes);
+  std::vector<std::uint8_t> bytes(words.size() * kOffsetBytes);
   for (std::size_t i = 0; i < words.size(); ++i) {
-    boost::endian::store_little_s32(&bytes[i * kWordBytes], words[i]);
+    boost::endian::store_little_s32(&bytes[i * kOffsetBytes], words[i]);
   }
   return {kTflmPlanName, Bytes(std::move(bytes))};
 }

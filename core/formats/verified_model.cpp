@@ -6,11 +6,11 @@
 namespace toolkit {
 namespace {
 
-constexpr std::size_t kHeaderBytes = 8;  // the root's offset, then the identifier
+constexpr std::size_t kLeastFileBytes = 8;  // the root's offset, then the identifier
 
 Format format_of(const Bytes& bytes) {
   if (bytes.empty()) throw InputError("the file is empty; expected a .tflite or .circle model");
-  if (bytes.size() < kHeaderBytes) {
+  if (bytes.size() < kLeastFileBytes) {
     throw InputError("the file is truncated, or not a .tflite or .circle model: it has only ",
                      counted(bytes.size(), "byte"));
   }

@@ -18,7 +18,7 @@ namespace {
 using flatbuffers::Offset;
 using flatbuffers::Vector;
 
-constexpr std::size_t kDataAlignment = 16;
+constexpr std::size_t kConstantAlignment = 16;
 
 /// Metadata that refer to tensors or operators by index.
 constexpr std::array<std::string_view, 7> kIndexedMetadata{
@@ -107,7 +107,7 @@ class ModelWriter {
       throw InputError("the new file would be too close to the limit of ",
                        grouped(limits::kModelBytes), " bytes");
     }
-    builder_.ForceVectorAlignment(data.size(), 1, kDataAlignment);
+    builder_.ForceVectorAlignment(data.size(), 1, kConstantAlignment);
     return builder_.CreateVector(data.data(), data.size());
   }
 

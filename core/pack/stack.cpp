@@ -10,7 +10,7 @@ constexpr std::size_t kMostRememberedFloors = 1'000'000;
 constexpr double kTroubleGrowth = 1.01;
 constexpr double kHugeTrouble = 1e100;
 constexpr std::uint64_t kVisitWork = 3;
-constexpr std::uint64_t kWatchWork = 40;
+constexpr std::uint64_t kStackWatchWork = 40;
 
 }  // namespace
 
@@ -140,7 +140,7 @@ bool Stack::check_block(Index block, DeadEnd& dead_end) {
     // The search can only trace a dead end back if none of its blocks is placed.
     const auto open = std::ranges::find_if(
         floors, [&](const Floor& floor) { return !holds(floor) || is_placed(floor.block); });
-    work_ += kWatchWork + static_cast<std::uint64_t>(open - floors.begin());
+    work_ += kStackWatchWork + static_cast<std::uint64_t>(open - floors.begin());
     if (open == floors.end()) {
       dead_end.assign(floors.begin(), floors.end());
       return false;

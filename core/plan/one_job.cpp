@@ -8,8 +8,6 @@
 namespace toolkit {
 namespace {
 
-using Kind = LuciNode::Kind;
-
 constexpr std::size_t kItemsInWarning = 20;
 
 void warn_of(Job& job, const std::string& what, std::vector<std::string> items) {
@@ -65,7 +63,7 @@ void warn_of_unplannable_operators(Job& job, const LuciGraph& luci) {
 void warn_of_unreachable_nodes(Job& job, const LuciGraph& luci) {
   std::vector<std::string> items;
   for (const LuciNode& node : luci.unreachable) {
-    if (node.kind == Kind::op) {
+    if (node.kind == LuciNode::Kind::op) {
       items.push_back(describe(job.graph, OperatorRef{0, node.op}));
     } else if (node.tensor != kNoTensor) {
       items.push_back(describe(job.graph, TensorRef{0, node.tensor}));
@@ -107,7 +105,7 @@ void pin_tensors_without_entry(Job& job, const LuciGraph& luci) {
 
 void add_shape_constants(Job& job, const LuciGraph& luci) {
   for (const LuciNode& node : luci.nodes) {
-    if (node.kind != Kind::shape) continue;
+    if (node.kind != LuciNode::Kind::shape) continue;
     const std::size_t rank =
         job.graph[OperatorRef{0, node.op}].options.integers("new_shape").size();
     std::vector<BufferRequest>& kept = job.kernels.front()[node.op].persistent;

@@ -9,7 +9,6 @@
 namespace toolkit {
 namespace {
 
-using Kind = LuciNode::Kind;
 using Numbers = std::map<std::size_t, std::uint32_t>;  // by key
 
 std::size_t source_of(const LuciGraph& luci, std::size_t output) {
@@ -24,11 +23,11 @@ Numbers slots_of(const Subgraph& subgraph, const LuciGraph& luci) {
   Numbers slots;
   for (const std::size_t output : luci.outputs) slots.emplace(source_of(luci, output), next++);
   for (std::size_t key = 0; key < luci.nodes.size(); ++key) {
-    const Kind kind = luci.nodes[key].kind;
-    if (kind == Kind::input) {
+    const LuciNode::Kind kind = luci.nodes[key].kind;
+    if (kind == LuciNode::Kind::input) {
       slots[key] = input_slots.at(luci.nodes[key].tensor);
-    } else if (kind != Kind::constant && kind != Kind::shape && kind != Kind::absent &&
-               !slots.contains(key)) {
+    } else if (kind != LuciNode::Kind::constant && kind != LuciNode::Kind::shape &&
+               kind != LuciNode::Kind::absent && !slots.contains(key)) {
       slots[key] = next++;
     }
   }
@@ -37,7 +36,7 @@ Numbers slots_of(const Subgraph& subgraph, const LuciGraph& luci) {
 
 /// The buffer that an entry's first offset is for.
 std::optional<BufferId> own_buffer(const LuciNode& node) {
-  if (node.kind == Kind::shape) return shape_buffer(node.op);
+  if (node.kind == LuciNode::Kind::shape) return shape_buffer(node.op);
   if (node.tensor == kNoTensor) return {};
   return BufferId::of({0, node.tensor});
 }
@@ -52,7 +51,7 @@ std::vector<std::uint64_t> offsets_of(const Job& job, const Layout& layout, cons
     return buffer != nullptr ? buffer->offset : 0;
   };
   std::vector<std::uint64_t> offsets{offset(own_buffer(node))};
-  if (node.kind == Kind::op && !job.rules.external_scratch) {
+  if (node.kind == LuciNode::Kind::op && !job.rules.external_scratch) {
     for (std::size_t slot = 0; slot < job.kernel({0, node.op}).scratch.size(); ++slot) {
       offsets.push_back(offset(scratch_buffer(node, slot)));
     }
@@ -65,7 +64,7 @@ bool is_split_by_one(const LuciGraph& luci, const OnePlanTable& table) {
   return std::ranges::any_of(luci.outputs, [&](std::size_t output) {
     const std::size_t source = source_of(luci, output);
     return table.contains(output) && !table.contains(source) &&
-           luci.nodes[source].kind != Kind::constant;
+           luci.nodes[source].kind != LuciNode::Kind::constant;
   });
 }
 
@@ -96,7 +95,7 @@ std::vector<OperatorId> luci_order(const LuciGraph& luci, const OnePlanTable& ta
   }
   std::vector<OperatorId> order;
   for (const LuciNode* node : run) {
-    if (node->kind == Kind::op) order.push_back(node->op);
+    if (node->kind == LuciNode::Kind::op) order.push_back(node->op);
   }
   return order;
 }
@@ -106,10 +105,10 @@ void read_addresses(const LuciGraph& luci, const OnePlanTable& table, StoredPlan
     if (entry.offsets.empty()) throw InputError("node ", key, " has no offset");
     const LuciNode& node = luci.nodes[key];
     if (const auto id = own_buffer(node)) {
-      const bool apart = stored.rules.split_arenas && node.kind == Kind::input;
+      const bool apart = stored.rules.split_arenas && node.kind == LuciNode::Kind::input;
       stored.addresses[*id] = {apart ? kInputArena : 0, entry.offsets.front()};
     }
-    for (std::size_t i = 1; i < entry.offsets.size() && node.kind == Kind::op; ++i) {
+    for (std::size_t i = 1; i < entry.offsets.size() && node.kind == LuciNode::Kind::op; ++i) {
       stored.addresses[scratch_buffer(node, i - 1)] = {0, entry.offsets[i]};
     }
   }
@@ -118,7 +117,8 @@ void read_addresses(const LuciGraph& luci, const OnePlanTable& table, StoredPlan
     const std::size_t source = source_of(luci, output);
     const LuciNode& node = luci.nodes[source];
     const auto entry = table.find(table.contains(source) ? source : output);
-    if (entry != table.end() && node.kind != Kind::input && node.kind != Kind::variable) {
+    if (entry != table.end() && node.kind != LuciNode::Kind::input &&
+        node.kind != LuciNode::Kind::variable) {
       stored.addresses[BufferId::of({0, node.tensor})] = {kOutputArena,
                                                           entry->second.offsets.front()};
     }
@@ -137,7 +137,7 @@ std::vector<std::uint32_t> run_positions(const LuciGraph& luci,
   };
   std::map<OperatorId, std::size_t> keys;
   for (std::size_t key = 0; key < luci.nodes.size(); ++key) {
-    if (luci.nodes[key].kind == Kind::op) keys[luci.nodes[key].op] = key;
+    if (luci.nodes[key].kind == LuciNode::Kind::op) keys[luci.nodes[key].op] = key;
   }
   for (const OperatorId op : order) {
     std::ranges::for_each(luci.nodes[keys.at(op)].arguments, place);

@@ -10,8 +10,6 @@
 namespace toolkit {
 namespace {
 
-using Kind = Reuse::Kind;
-
 class OptionFinder {
  public:
   OptionFinder(const Job& job, const Layout& layout, SubgraphId id)
@@ -102,12 +100,12 @@ class OptionFinder {
       const auto in_place = [&](std::size_t slot) { return needs[slot].allows(TK_SHARE_IN_PLACE); };
       if (std::ranges::all_of(slots, in_place) && output->size <= input->size) {
         options_.reuses[id].push_back(
-            {Kind::in_place, op.inputs[i], op.outputs[0], 0, rounded(output)});
+            {Reuse::Kind::in_place, op.inputs[i], op.outputs[0], 0, rounded(output)});
       } else if (job_.rules.overlap && needs[i].allows(TK_SHARE_TRAIL) && i == 0 &&
                  slots.size() == 1 && has_access_distance(subgraph_, op)) {
         const std::uint64_t distance = align_up(needs[i].trail_distance, job_.granule());
         if (distance >= rounded(output)) continue;
-        options_.reuses[id].push_back({Kind::trail, op.inputs[i], op.outputs[0], distance,
+        options_.reuses[id].push_back({Reuse::Kind::trail, op.inputs[i], op.outputs[0], distance,
                                        std::min(rounded(output) - distance, rounded(input))});
       }
     }
@@ -134,8 +132,9 @@ class OptionFinder {
           uses[options_.storage[joins ? tensor : whole]] > 1) {
         continue;
       }
-      options_.reuses[id].push_back({joins ? Kind::join : Kind::split, joins ? tensor : whole,
-                                     joins ? whole : tensor, parts->offsets[i], rounded(part)});
+      options_.reuses[id].push_back({joins ? Reuse::Kind::join : Reuse::Kind::split,
+                                     joins ? tensor : whole, joins ? whole : tensor,
+                                     parts->offsets[i], rounded(part)});
     }
   }
 
@@ -193,19 +192,19 @@ class Chooser {
   /// Returns whether the operator can take more.
   bool take(const Reuse& reuse) {
     const bool confined = confined_[options_.storage[reuse.input]];
-    if (reuse.kind == Kind::trail ||
-        (reuse.kind == Kind::in_place && rigidity_ == Rigidity::relaxed)) {
+    if (reuse.kind == Reuse::Kind::trail ||
+        (reuse.kind == Reuse::Kind::in_place && rigidity_ == Rigidity::relaxed)) {
       sharing_.trails.push_back({index(reuse.output), index(reuse.input), reuse.distance});
       return true;
     }
-    if (reuse.kind == Kind::in_place) {
+    if (reuse.kind == Reuse::Kind::in_place) {
       if (rigidity_ == Rigidity::views_only) return false;
       confined_[reuse.output] = confined && buffer(reuse.input).size == buffer(reuse.output).size;
       tie(reuse.output, reuse.input, 0);
       return false;
     }
     if (rigidity_ != Rigidity::every_tie) return false;
-    if (reuse.kind == Kind::split) {
+    if (reuse.kind == Reuse::Kind::split) {
       confined_[reuse.output] = false;
       tie(reuse.output, reuse.input, reuse.distance);
     } else if (confined) {  // otherwise its group would run into the neighbouring parts

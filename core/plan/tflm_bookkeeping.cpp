@@ -9,7 +9,7 @@ namespace toolkit {
 namespace {
 
 /// Sizes of TFLM's structs, built with TF_LITE_STATIC_MEMORY and 4-byte enums.
-struct Layout {
+struct StructSizes {
   std::uint64_t pointer;
   std::uint64_t allocators;  // the arena's, the model's and the options', and the planner
   std::uint64_t subgraph;
@@ -23,10 +23,10 @@ struct Layout {
   std::uint64_t lifetime;
 };
 
-constexpr Layout kDevice{4, 120, 8, 12, 32, 40, 12, 12, 20, 12, 24};
+constexpr StructSizes kDevice{4, 120, 8, 12, 32, 40, 12, 12, 20, 12, 24};
 /// As TFLM's Python package is built: with compression, and allocators that record their use. Good
 /// up to October 2026.
-constexpr Layout kHost{8, 464, 24, 24, 64, 64, 24, 16, 40, 16, 32};
+constexpr StructSizes kHost{8, 464, 24, 24, 64, 64, 24, 16, 40, 16, 32};
 
 constexpr std::uint64_t kPlannerBytesPerBuffer = 40;
 /// The list of scratch requests always has room for those of one more operator.
@@ -37,14 +37,14 @@ std::uint64_t padded(std::uint64_t bytes, std::uint64_t unit = 16) {
 }
 
 /// A TfLiteTensor, which unlike the usual record has a copy of the zero points.
-std::uint64_t full_tensor_bytes(const Tensor& tensor, const Layout& layout) {
+std::uint64_t full_tensor_bytes(const Tensor& tensor, const StructSizes& layout) {
   const std::uint64_t channels = tensor.quantization.scales.size();
   if (channels == 0) return layout.full_tensor;
   return layout.full_tensor + layout.quantization + padded(4 * (channels + 1), layout.pointer);
 }
 
 std::uint64_t full_tensor_bytes(const Subgraph& subgraph, const std::vector<TensorId>& tensors,
-                                const Layout& layout) {
+                                const StructSizes& layout) {
   std::uint64_t bytes = 0;
   for (const TensorId id : tensors) {
     if (id != kNoTensor) bytes += full_tensor_bytes(subgraph.tensors[id], layout);
@@ -52,7 +52,7 @@ std::uint64_t full_tensor_bytes(const Subgraph& subgraph, const std::vector<Tens
   return bytes;
 }
 
-std::uint64_t variable_table_bytes(const Graph& graph, const Layout& layout) {
+std::uint64_t variable_table_bytes(const Graph& graph, const StructSizes& layout) {
   std::set<std::pair<std::string, std::string>> names;
   for (const Subgraph& subgraph : graph.subgraphs) {
     for (const Operator& op : subgraph.operators) {
@@ -65,7 +65,7 @@ std::uint64_t variable_table_bytes(const Graph& graph, const Layout& layout) {
 
 /// The allocations of the tail, in TFLM's order. Each `padded` ends at one that is 16-aligned.
 std::uint64_t tail_bytes(const Graph& graph, std::uint64_t kernel_bytes,
-                         std::uint64_t scratch_count, const Layout& layout) {
+                         std::uint64_t scratch_count, const StructSizes& layout) {
   std::uint64_t bytes = layout.allocators;
   if (const auto table = variable_table_bytes(graph, layout)) bytes = padded(bytes) + table;
   for (const Subgraph& subgraph : graph.subgraphs) {
@@ -82,7 +82,7 @@ std::uint64_t tail_bytes(const Graph& graph, std::uint64_t kernel_bytes,
 
 /// The most that preparing one operator borrows. A temporary tensor's space is not reused before
 /// the next operator, and many kernels fetch their operands twice; the LSTM does not.
-std::uint64_t preparing_bytes(const Graph& graph, const Layout& layout) {
+std::uint64_t preparing_bytes(const Graph& graph, const StructSizes& layout) {
   std::uint64_t most = 0;
   for (const Subgraph& subgraph : graph.subgraphs) {
     for (const Operator& op : subgraph.operators) {
@@ -97,7 +97,7 @@ std::uint64_t preparing_bytes(const Graph& graph, const Layout& layout) {
 
 /// What TFLM's planner borrows, with or without an offline plan.
 std::uint64_t planning_bytes(const Graph& graph, std::uint64_t scratch_count,
-                             const Layout& layout) {
+                             const StructSizes& layout) {
   std::uint64_t lifetimes = scratch_count;
   std::uint64_t placed = scratch_count;
   for (const Subgraph& subgraph : graph.subgraphs) {
@@ -113,7 +113,7 @@ std::uint64_t planning_bytes(const Graph& graph, std::uint64_t scratch_count,
 
 TflmBookkeeping estimate_tflm_bookkeeping(const Graph& graph, const KernelChoices& kernels,
                                           std::uint32_t pointer_bytes) {
-  const Layout& layout = pointer_bytes == 8 ? kHost : kDevice;
+  const StructSizes& layout = pointer_bytes == 8 ? kHost : kDevice;
   std::uint64_t kernel_bytes = 0;
   std::uint64_t scratch_count = 0;
   for (const auto& choices : kernels) {

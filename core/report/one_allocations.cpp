@@ -7,7 +7,7 @@
 namespace toolkit {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 
 /// ONE counts time in nodes. A subgraph's steps all fall on the node that calls it.
 std::vector<std::uint32_t> positions_of_steps(const LuciGraph& luci, const Schedule& schedule) {
@@ -36,7 +36,7 @@ std::string origin_of(const Graph& graph, const Buffer& buffer) {
 std::string one_allocations_json(const Plan& plan) {
   const LuciGraph luci = luci_graph(plan.job.graph.subgraphs.front());
   const std::vector<std::uint32_t> positions = positions_of_steps(luci, plan.layout.schedule);
-  Json allocations = Json::array();
+  SortedJson allocations = SortedJson::array();
   for (const Buffer& buffer : plan.layout.buffers) {
     if (!buffer.in_arena) continue;
     const Lifetime life = plan.layout.lifetime(buffer);
@@ -48,9 +48,9 @@ std::string one_allocations_json(const Plan& plan) {
                            {"origin", origin_of(plan.job.graph, buffer)},
                            {"size", buffer.size}});
   }
-  const Json segment{{"name", "Segment1"}, {"allocations", std::move(allocations)}};
-  const Json json{{"schema_version", 1}, {"segments", Json::array({segment})}};
-  return json.dump(1, '\t', false, Json::error_handler_t::replace) + "\n";
+  const SortedJson segment{{"name", "Segment1"}, {"allocations", std::move(allocations)}};
+  const SortedJson json{{"schema_version", 1}, {"segments", SortedJson::array({segment})}};
+  return json.dump(1, '\t', false, SortedJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace toolkit

@@ -9,7 +9,7 @@
 namespace toolkit {
 namespace {
 
-Permutation to_channels_last() { return {0, 2, 3, 1}; }
+Permutation channels_last_order() { return {0, 2, 3, 1}; }
 
 /// Files do not state layouts. Tensors that share one are channels first if a transpose to or from
 /// channels last says so, and no convolution or pool takes them as they are.
@@ -23,8 +23,8 @@ bool are_channels_first(const Editor& editor, const std::set<TensorId>& tensors)
     windowed = windowed || op.kind().access == Access::window || op.code == OpCode::TRANSPOSE_CONV;
   };
   for (const TensorId tensor : tensors) {
-    look_at(editor.producer(tensor), inverse(to_channels_last()));
-    for (const OperatorId reader : editor.readers(tensor)) look_at(reader, to_channels_last());
+    look_at(editor.producer(tensor), inverse(channels_last_order()));
+    for (const OperatorId reader : editor.readers(tensor)) look_at(reader, channels_last_order());
   }
   return transposed && !windowed;
 }
@@ -58,17 +58,18 @@ std::size_t make_edges_channels_last(Editor& editor, const RewriteSettings& /*se
   for (const TensorId edge : edges) {
     const TensorId inner = editor.add_tensor(editor.tensor(edge));
     editor.tensor(inner).name += "/nchw";
-    editor.tensor(edge) = permuted(editor.tensor(edge), to_channels_last());
+    editor.tensor(edge) = permuted(editor.tensor(edge), channels_last_order());
     editor.redirect(edge, inner);
     const OperatorId writer = editor.producer(edge);
     if (writer == kNoOperator) {
-      editor.insert_after(writer, editor.make_transpose(edge, inner, inverse(to_channels_last())));
+      editor.insert_after(writer,
+                          editor.make_transpose(edge, inner, inverse(channels_last_order())));
       continue;
     }
     Operator changed = editor.op(writer);
     std::ranges::replace(changed.outputs, edge, inner);
     editor.replace(writer, std::move(changed));
-    editor.insert_after(writer, editor.make_transpose(inner, edge, to_channels_last()));
+    editor.insert_after(writer, editor.make_transpose(inner, edge, channels_last_order()));
   }
   return edges.size();
 }

@@ -15,7 +15,7 @@ struct NamedPass {
 
 constexpr const char* kOrphans = "unused tensors removed";
 constexpr const char* kDead = "dead operators removed";
-constexpr const char* kFused = "activations fused";
+constexpr const char* kFusedChange = "activations fused";
 constexpr const char* kDuplicates = "duplicate constants merged";
 
 constexpr NamedPass kCleanUp[] = {
@@ -25,7 +25,7 @@ constexpr NamedPass kCleanUp[] = {
     {"transposes merged, removed or made views", merge_transposes},
     {"operators moved across transposes", move_transposes},
     {"pads folded into convolutions", fold_pads},
-    {kFused, fuse_activations},
+    {kFusedChange, fuse_activations},
     {"reshapes before dense layers removed", bypass_flattening},
     {kDuplicates, merge_constants},
 };
@@ -119,7 +119,7 @@ void run_on_entry(Rewritten& state, const NamedPass& pass, const RewriteSettings
 }
 
 bool relies_on_sizes(const Change& change) {
-  return change.what != kOrphans && change.what != kDead && change.what != kFused &&
+  return change.what != kOrphans && change.what != kDead && change.what != kFusedChange &&
          change.what != kDuplicates;
 }
 

@@ -130,7 +130,7 @@ using enum Sharing;
 
 constexpr Types kOrdered = kF32 | kI8 | kI32 | kI64;
 
-constexpr Record kRecords[] = {
+constexpr Record kArithmeticRecords[] = {
     {"ABS", "T>T", kUsual, 0, 28, elementwise, abs_or_rsqrt},
     {"ADD", "TT>T", kUsual | kI32, 8, 60, elementwise, plain_int32},
     {"ADD_N", "TT*>T", kF32 | kI8, 0, 0, elementwise, add_n},
@@ -189,6 +189,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> arithmetic_records() { return kRecords; }
+std::span<const Record> arithmetic_records() { return kArithmeticRecords; }
 
 }  // namespace toolkit::plugins::tflm

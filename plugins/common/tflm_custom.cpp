@@ -148,7 +148,7 @@ void decode(const sdk::Operator& op, Memory& memory) {
 
 using enum Sharing;
 
-constexpr Record kRecords[] = {
+constexpr Record kCustomRecords[] = {
     {"CIRCULAR_BUFFER", "T>T", kI8, 0, 8, none, circular_buffer},
     {"SignalDelay", "s>s", {}, 0, {20, 32}, none, delay},
     {"SignalEnergy", "s>u", {}, 0, 8, none, nullptr, 1},
@@ -170,6 +170,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> custom_records() { return kRecords; }
+std::span<const Record> custom_records() { return kCustomRecords; }
 
 }  // namespace toolkit::plugins::tflm

@@ -158,7 +158,7 @@ void pool(const sdk::Operator& op, Memory& /*memory*/) {
 
 using enum Sharing;
 
-constexpr Record kRecords[] = {
+constexpr Record kLayerRecords[] = {
     {"AVERAGE_POOL_2D", "T>T", kUsual, 40, 32, window, pool},
     {"BATCH_MATMUL", "TT>T", kUsual, 3, {16, 32}, none, batch_matmul, 5},
     {"CONV_2D", "T..>T", kUsual, 28, {56, 80}, window, conv},
@@ -173,6 +173,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> layer_records() { return kRecords; }
+std::span<const Record> layer_records() { return kLayerRecords; }
 
 }  // namespace toolkit::plugins::tflm

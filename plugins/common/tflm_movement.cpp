@@ -71,7 +71,7 @@ constexpr Types kFixedSize = kUsual | kU8 | kI32 | kI64 | kBool |
                              Types{TK_FLOAT16, TK_BFLOAT16, TK_FLOAT64,   TK_UINT16,
                                    TK_UINT32,  TK_UINT64,   TK_COMPLEX64, TK_COMPLEX128};
 
-constexpr Record kRecords[] = {
+constexpr Record kMovementRecords[] = {
     {"ASSIGN_VARIABLE", "rT>", kFixedSize, 0, 0, none, nullptr, kAnyRank},
     {"BATCH_TO_SPACE_ND", "Tii>T", kF32 | kI8, 0, 0, none, batch_blocks, 4},
     {"BROADCAST_ARGS", "TT>T", kI32 | kI64, 0, 0},
@@ -112,6 +112,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> movement_records() { return kRecords; }
+std::span<const Record> movement_records() { return kMovementRecords; }
 
 }  // namespace toolkit::plugins::tflm

@@ -5,6 +5,7 @@
 
 namespace toolkit::plugins::portable {
 
+inline constexpr Types kRealOrEightBit = kReal | kEightBit;
 inline constexpr Types kQuantised = kEightBit | Types{TK_INT16};
 
 using Extents = std::vector<std::int64_t>;

@@ -14,7 +14,6 @@ using sdk::Tensor;
 using sdk::Values;
 
 constexpr Types kRealOrInt32{TK_FLOAT32, TK_INT32};
-constexpr Types kRealOrEightBit = kReal | kEightBit;
 
 /// One operator's kernels. The record's types say which exist.
 struct ByType {
@@ -242,7 +241,7 @@ constexpr Record comparison(std::string_view name, Types types = kNumbers) {
 
 constexpr Types kSummable{TK_FLOAT32, TK_INT8, TK_INT32};
 
-constexpr Record kRecords[] = {
+constexpr Record kElementwiseRecords[] = {
     unary("ABS", kFeatures | Types{TK_INT32}),
     mapped<build_arithmetic>("ADD", "TT>T", kNumbers),
     mapped<build_add_n>("ADD_N", "T*>T", kSummable),
@@ -297,6 +296,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> elementwise_records() { return kRecords; }
+std::span<const Record> elementwise_records() { return kElementwiseRecords; }
 
 }  // namespace toolkit::plugins::portable

@@ -42,7 +42,7 @@ Extents pad_axes(const Operator& op, const Extents& margins, std::size_t first) 
 }
 
 /// The little-endian bytes of the element that stands for 0.
-std::vector<std::uint8_t> zero_of(const Tensor& tensor) {
+std::vector<std::uint8_t> zero_bytes_of(const Tensor& tensor) {
   const std::int64_t zero = kQuantised.has(tensor.type()) ? tensor.zero_point() : 0;
   std::vector<std::uint8_t> bytes(element_bytes(tensor.type()));
   for (std::size_t i = 0; i < bytes.size(); ++i)
@@ -128,7 +128,7 @@ LayerPointer build_pad(const Operator& op, const Values&, Kernel& kernel) {
   } else if (op.has_input(2)) {
     TKP_SET(layer, value_is_input, 1);
   } else {
-    TKP_SET(layer, value, zero_of(output));
+    TKP_SET(layer, value, zero_bytes_of(output));
   }
   layer->unread_inputs = {1};
   return layer;
@@ -150,7 +150,7 @@ LayerPointer build_phases(const Operator& op, const Values&, Kernel&) {
   }
   expect_shape(to_batch ? op.output() : op.input(0), phases);
   const bool flat = blocks.size() == 1;
-  const std::vector<std::uint8_t> zero = zero_of(op.output());
+  const std::vector<std::uint8_t> zero = zero_bytes_of(op.output());
   require(zero.size() == 1 || zero == std::vector<std::uint8_t>(zero.size()),
           "the zero point must be 0");
 

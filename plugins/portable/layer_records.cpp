@@ -265,7 +265,7 @@ LayerPointer build_matmul(const sdk::Operator& op, const sdk::Values& values,
   return layer;
 }
 
-constexpr Record kRecords[] = {
+constexpr Record kLayerRecords[] = {
     built<build_conv>("CONV_2D", "T..>T", kFeatures, window),
     built<build_conv>("DEPTHWISE_CONV_2D", "T..>T", kFeatures, window),
     built<build_dense>("FULLY_CONNECTED", "T..>T", kFeatures),
@@ -275,6 +275,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> layer_records() { return kRecords; }
+std::span<const Record> layer_records() { return kLayerRecords; }
 
 }  // namespace toolkit::plugins::portable

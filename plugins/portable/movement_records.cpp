@@ -212,7 +212,7 @@ LayerPointer build_one_hot(const Operator& op, const Values&, Kernel&) {
   return layer;
 }
 
-constexpr Record kRecords[] = {
+constexpr Record kMovementRecords[] = {
     built<build_phases>("BATCH_TO_SPACE_ND", "TII>T", kAll),
     built<build_broadcast>("BROADCAST_TO", "Tx>T", kAll),
     built<build_join>("CONCATENATION", "T*>T", kAll, join),
@@ -249,6 +249,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> movement_records() { return kRecords; }
+std::span<const Record> movement_records() { return kMovementRecords; }
 
 }  // namespace toolkit::plugins::portable

@@ -160,13 +160,13 @@ LayerPointer build_lstm(const sdk::Operator& op, const sdk::Values& /*values*/,
   return layer;
 }
 
-constexpr Record kRecords[] = {
+constexpr Record kRecurrentRecords[] = {
     built<build_svdf>("SVDF", "T....>T", {TK_FLOAT32, TK_INT8}),
     built<build_lstm>("UNIDIRECTIONAL_SEQUENCE_LSTM", "T.*>T", {TK_FLOAT32, TK_INT8, TK_INT16}),
 };
 
 }  // namespace
 
-std::span<const Record> recurrent_records() { return kRecords; }
+std::span<const Record> recurrent_records() { return kRecurrentRecords; }
 
 }  // namespace toolkit::plugins::portable

@@ -208,9 +208,7 @@ LayerPointer build_arg(const sdk::Operator& op, const sdk::Values& /*values*/,
   return layer;
 }
 
-constexpr Types kRealOrEightBit = kReal | kEightBit;
-
-constexpr Record kRecords[] = {
+constexpr Record kReductionRecords[] = {
     built<build_pool>("AVERAGE_POOL_2D", "T>T", kFeatures, window),
     built<build_pool>("MAX_POOL_2D", "T>T", kFeatures, window),
     built<build_pool>("L2_POOL_2D", "T>T", kReal, window),
@@ -230,6 +228,6 @@ constexpr Record kRecords[] = {
 
 }  // namespace
 
-std::span<const Record> reduction_records() { return kRecords; }
+std::span<const Record> reduction_records() { return kReductionRecords; }
 
 }  // namespace toolkit::plugins::portable

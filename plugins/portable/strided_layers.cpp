@@ -13,11 +13,11 @@ using sdk::Operator;
 using sdk::Tensor;
 using sdk::Values;
 
-struct Loop {
+struct StridedLoop {
   std::int64_t extent;
   std::int64_t stride;
 };
-using Loops = std::vector<Loop>;
+using Loops = std::vector<StridedLoop>;
 
 Extents strides_of(const Tensor& tensor) {
   return portable::strides_of(extents_of(tensor), bytes_per_element(tensor));
@@ -33,7 +33,7 @@ Loops loops_over(const Extents& extents, const Extents& strides) {
 auto strided(const Operator& op, const Loops& loops, std::int64_t offset = 0,
              NamedKernel<tkp_strided_params> function = TKP_KERNEL(tkp_strided)) {
   Loops merged;
-  for (const Loop& loop : loops) {
+  for (const StridedLoop& loop : loops) {
     if (loop.extent <= 1) continue;
     if (!merged.empty() && merged.back().stride == loop.extent * loop.stride) {
       merged.back() = {merged.back().extent * loop.extent, loop.stride};
@@ -48,7 +48,7 @@ auto strided(const Operator& op, const Loops& loops, std::int64_t offset = 0,
   }
   if (merged.empty()) merged.push_back({1, 0});
   Extents axes;
-  for (const Loop& loop : merged) axes.insert(axes.end(), {loop.extent, loop.stride});
+  for (const StridedLoop& loop : merged) axes.insert(axes.end(), {loop.extent, loop.stride});
 
   auto layer = TKP_LAYER(op, tkp_strided_params, function);
   TKP_SET(layer, offset, op.output().size() == 0 ? 0 : offset);
@@ -225,7 +225,7 @@ LayerPointer build_reverse(const Operator& op, const Values&, Kernel&) {
   Loops loops = loops_over(extents, strides_of(op.input(0)));
   std::int64_t offset = 0;
   for (const std::int64_t axis : op.input(1).integers()) {
-    Loop& loop = loops[axis_index(axis, loops.size())];
+    StridedLoop& loop = loops[axis_index(axis, loops.size())];
     expect(loop.stride >= 0, "it reverses an axis twice");
     offset += (loop.extent - 1) * loop.stride;
     loop.stride = -loop.stride;
