@@ -30,6 +30,7 @@ find_package(FlatBuffers REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 include(cmake/Embed.cmake)
+include(cmake/ToolkitPlugin.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(sdk)

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
+#include "core/target/search_path.hpp"
 
 namespace toolkit {
 namespace {
@@ -16,7 +17,7 @@ fs::path prefix() { return fs::canonical(installed_binary()).parent_path().paren
 
 fs::path shipped_profile_folder() { return prefix() / TOOLKIT_DATA_SUBDIR / "profiles"; }
 
-PluginCatalog find_plugins(const std::vector<std::string>& folders) {
+PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial trial) {
   std::vector<fs::path> path;
   for (const std::string& folder : folders) {
     if (std::error_code absent; !fs::is_directory(folder, absent)) {
@@ -30,7 +31,20 @@ PluginCatalog find_plugins(const std::vector<std::string>& folders) {
     if (!entry.empty()) path.emplace_back(entry);  // unlike in PATH, empty is not "here"
   }
   path.push_back(prefix() / TOOLKIT_PLUGIN_SUBDIR);
-  return discover_plugins(path);
+  if (trial == LoadTrial::none) return discover_plugins(path);
+  return discover_plugins(path, path.size() - (trial == LoadTrial::all ? 0 : 1));
+}
+
+Folders profile_folders(const PluginCatalog& plugins) {
+  Folders folders{shipped_profile_folder()};
+  for (const auto& plugin : plugins.plugins) folders.push_back(profile_folder_of(plugin.path));
+  // Their users then learn what is wrong with the library, not that a profile is missing.
+  for (const auto& library : plugins.broken) folders.push_back(profile_folder_of(library.path));
+  return folders;
+}
+
+Profile find_profile(const std::string& name, const PluginCatalog& plugins) {
+  return load_profile_among(name, profile_folders(plugins));
 }
 
 Target reference_target(const PluginCatalog& plugins) {

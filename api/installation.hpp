@@ -14,8 +14,19 @@ std::filesystem::path installed_binary();
 
 std::filesystem::path shipped_profile_folder();
 
+/// Which libraries are first loaded in a child process, in case they crash. That needs a program
+/// with one thread.
+enum class LoadTrial { none, outside_installation, all };
+
 /// Searches `folders`, then TOOLKIT_PLUGIN_PATH, then the installation.
-PluginCatalog find_plugins(const std::vector<std::string>& folders);
+PluginCatalog find_plugins(const std::vector<std::string>& folders,
+                           LoadTrial trial = LoadTrial::outside_installation);
+
+/// The installation's, then those of the plugins.
+std::vector<std::filesystem::path> profile_folders(const PluginCatalog& plugins);
+
+/// `name` is a path, or else the name of a profile in profile_folders().
+Profile find_profile(const std::string& name, const PluginCatalog& plugins);
 
 /// The kernels that define the right results.
 Target reference_target(const PluginCatalog& plugins);

@@ -12,8 +12,8 @@
 namespace toolkit {
 namespace {
 
-Profile profile_of(const SessionOptions& options) {
-  Profile profile = load_profile(options.profile, shipped_profile_folder());
+Profile profile_of(const SessionOptions& options, const PluginCatalog& plugins) {
+  Profile profile = find_profile(options.profile, plugins);
   if (options.optimize == name_of(Goal::size)) {
     profile.goal = Goal::size;
   } else if (options.optimize == name_of(Goal::speed)) {
@@ -70,7 +70,7 @@ std::filesystem::path installed_binary() { return boost::dll::this_line_location
 
 struct Session::State {
   State(const std::string& path, const SessionOptions& options, const PluginCatalog& plugins)
-      : target(profile_of(options), plugins, Runtime::native),
+      : target(profile_of(options, plugins), plugins, Runtime::native),
         plan(plan_to_run(path, {target, reference_target(plugins)}, options)),
         executor(plan.job, plan.layout, target) {}
 
@@ -85,7 +85,8 @@ struct Session::State {
 };
 
 Session::Session(const std::string& model_path, const SessionOptions& options)
-    : state_(std::make_unique<State>(model_path, options, find_plugins(options.plugin_paths))) {}
+    : state_(std::make_unique<State>(model_path, options,
+                                     find_plugins(options.plugin_paths, LoadTrial::none))) {}
 
 Session::~Session() = default;
 Session::Session(Session&& other) noexcept = default;

@@ -8,6 +8,7 @@ add_executable(toolkit
   toolkit/main.cpp toolkit/advice.cpp toolkit/inspect_command.cpp toolkit/plan_command.cpp
   toolkit/pack_command.cpp toolkit/rewrite_command.cpp
   toolkit/planning_flags.cpp toolkit/run_command.cpp toolkit/targets_command.cpp toolkit/verify_command.cpp)
+add_executable(Toolkit::toolkit ALIAS toolkit)
 target_link_libraries(toolkit PRIVATE toolkit_app_common)
 target_compile_definitions(toolkit PRIVATE TOOLKIT_VERSION="${PROJECT_VERSION}")
 toolkit_enable_warnings(toolkit)

@@ -23,11 +23,8 @@ endfunction()
 
 # A shipped plugin, as the target toolkit_plugin_<name>. It sees the SDK and nothing of core/.
 function(toolkit_add_shipped_plugin name)
-  add_library(toolkit_plugin_${name} MODULE ${ARGN})
-  target_link_libraries(toolkit_plugin_${name} PRIVATE Toolkit::sdk)
-  set_target_properties(toolkit_plugin_${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TOOLKIT_PLUGIN_SUBDIR})
+  toolkit_add_plugin(toolkit_plugin_${name} SOURCES ${ARGN} OUTPUT_NAME ${name}
+    OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TOOLKIT_PLUGIN_SUBDIR}
+    DESTINATION ${TOOLKIT_PLUGIN_SUBDIR})
   toolkit_enable_warnings(toolkit_plugin_${name})
-  install(TARGETS toolkit_plugin_${name} LIBRARY DESTINATION ${TOOLKIT_PLUGIN_SUBDIR})
 endfunction()

@@ -75,9 +75,9 @@ Request read_request(const Arguments& arguments, Runtime runtime) {
     request.rewrite = false;
   }
   const auto goal = arguments.choice("optimize", {name_of(Goal::size), name_of(Goal::speed)});
-  request.profile = load_profile(arguments.required("target-profile"), shipped_profile_folder());
-  if (goal) request.profile.goal = static_cast<Goal>(*goal);
   request.plugins = find_plugins(arguments.all("plugin-path"));
+  request.profile = find_profile(arguments.required("target-profile"), request.plugins);
+  if (goal) request.profile.goal = static_cast<Goal>(*goal);
   return request;
 }
 

@@ -26,7 +26,7 @@ Target target_for(const ModelFile& model, const Arguments& arguments,
                   const PluginCatalog& plugins) {
   const bool circle = model.format == Format::circle;
   const std::string profile = arguments.text("target-profile").value_or(circle ? "linux" : "mcu");
-  return {load_profile(profile, shipped_profile_folder()), plugins,
+  return {find_profile(profile, plugins), plugins,
           circle ? Runtime::luci_interpreter : Runtime::tflm};
 }
 

@@ -18,8 +18,8 @@ namespace {
 Job job_of_record(const Arguments& arguments, const ModelFile& model, const PlanRecord& record) {
   const auto named = arguments.text("target-profile");
   const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
-  const Target target(named ? load_profile(*named, shipped_profile_folder()) : record.profile,
-                      plugins, record.runtime);
+  const Target target(named ? find_profile(*named, plugins) : record.profile, plugins,
+                      record.runtime);
   return restore_job(model, {target, reference_target(plugins)}, record);
 }
 
@@ -54,8 +54,8 @@ Checked check_model(const Arguments& arguments, const ModelFile& model) {
   const std::string profile =
       arguments.text("target-profile")
           .value_or(stored->runtime == Runtime::luci_interpreter ? "linux" : "mcu");
-  const Target target(load_profile(profile, shipped_profile_folder()),
-                      find_plugins(arguments.all("plugin-path")), stored->runtime);
+  const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
+  const Target target(find_profile(profile, plugins), plugins, stored->runtime);
   return {*stored, check_stored_plan(model, *stored, target)};
 }
 
@@ -100,7 +100,7 @@ ExitCode run(const Arguments& arguments) {
         {"the plan suits only a single run, or a processor without alignment rules:" + lines});
   }
   if (const auto name = arguments.text("target-profile")) {
-    check_room(verdict, load_profile(*name, shipped_profile_folder()), source);
+    check_room(verdict, find_profile(*name, find_plugins(arguments.all("plugin-path"))), source);
   }
   std::cout << "Verified: " << printable(source) << " is right for "
             << printable(verdict.job.profile.name) << " (" << traits_of(stored.runtime).name

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <boost/dll/shared_library.hpp>
 
+#include "core/base/child_process.hpp"
 #include "core/base/error.hpp"
+#include "core/target/search_path.hpp"
 
 namespace toolkit {
 namespace {
@@ -41,6 +43,19 @@ std::vector<fs::path> libraries_in(const fs::path& folder) {
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+void try_in_child(const fs::path& path) {
+  constexpr double kSeconds = 20;
+  const auto load = [&] {
+    try {
+      load_plugin(path);
+    } catch (const InputError&) {
+      return;  // harmless: the parent finds the same
+    }
+  };
+  const std::string accident = run_in_child(load, kSeconds).accident;
+  if (!accident.empty()) throw InputError(path.string(), ": it ", accident, " while loading");
 }
 
 }  // namespace
@@ -83,11 +98,14 @@ const PluginLibrary& PluginCatalog::find(const std::string& name) const {
                    suggestion(name, names), skipped);
 }
 
-PluginCatalog discover_plugins(const std::vector<fs::path>& folders) {
+PluginCatalog discover_plugins(const Folders& folders) { return discover_plugins(folders, 0); }
+
+PluginCatalog discover_plugins(const Folders& folders, std::size_t tried) {
   PluginCatalog catalog;
-  for (const fs::path& folder : folders) {
-    for (const fs::path& path : libraries_in(folder)) {
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    for (const fs::path& path : libraries_in(folders[i])) {
       try {
+        if (i < tried) try_in_child(path);
         PluginLibrary plugin = load_plugin(path);
         if (std::ranges::count(catalog.plugins, plugin.name(), &PluginLibrary::name) == 0) {
           catalog.plugins.push_back(std::move(plugin));

@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
+#include "core/target/search_path.hpp"
 
 namespace toolkit {
 namespace {
@@ -90,13 +91,16 @@ auto read_named_list(const JsonReader& json, Read read) {
 }
 
 /// `chain` holds the files that extend the one sought, so a board's "mcu.json" can extend "mcu".
-fs::path locate(const std::string& name, const fs::path& folder, const fs::path& shipped,
+fs::path locate(const std::string& name, const fs::path& folder, const Folders& shipped,
                 const std::vector<fs::path>& chain) {
   std::vector<fs::path> candidates{folder / name};
   if (!chain.empty()) candidates.push_back(folder / (name + ".json"));
   if (!fs::path(name).has_parent_path()) {
-    candidates.push_back(shipped / lowercase(name));
-    candidates.push_back(shipped / (lowercase(name) + ".json"));
+    for (const fs::path& place : shipped) {
+      for (const std::string& spelling : {lowercase(name), name}) {
+        candidates.insert(candidates.end(), {place / spelling, place / (spelling + ".json")});
+      }
+    }
   }
   bool circular = false;
   for (const fs::path& path : candidates) {
@@ -107,11 +111,15 @@ fs::path locate(const std::string& name, const fs::path& folder, const fs::path&
     circular = true;
   }
   if (circular) throw InputError("the profiles extend each other in a circle");
+  std::vector<std::string> known;
+  for (const fs::path& place : shipped) {
+    std::ranges::move(shipped_profiles(place), std::back_inserter(known));
+  }
   throw InputError(printable(name), ": no such file, and no shipped profile of that name",
-                   suggestion(fs::path(name).stem().string(), shipped_profiles(shipped)));
+                   suggestion(fs::path(name).stem().string(), known));
 }
 
-Profile load(const fs::path& path, const fs::path& shipped, std::vector<fs::path> chain) {
+Profile load(const fs::path& path, const Folders& shipped, std::vector<fs::path> chain) {
   const Bytes text = read_file(path, limits::kProfileBytes);
   chain.push_back(path);
   return with_context(path.string(), [&] {
@@ -154,7 +162,11 @@ std::vector<std::string> shipped_profiles(const fs::path& folder) {
 }
 
 Profile load_profile(const std::string& name, const fs::path& shipped) {
-  Profile profile = load(locate(name, {}, shipped, {}), shipped, {});
+  return load_profile_among(name, {shipped});
+}
+
+Profile load_profile_among(const std::string& name, const Folders& folders) {
+  Profile profile = load(locate(name, {}, folders, {}), folders, {});
   if (profile.plugins.empty()) {
     throw InputError(profile.origin, R"(: it needs "plugins", or "extends" with another profile)");
   }

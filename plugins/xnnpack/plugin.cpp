@@ -5,6 +5,7 @@
 #include "plugins/xnnpack/heap.hpp"
 #include "plugins/xnnpack/node.hpp"
 #include "plugins/xnnpack/runner.hpp"
+#include "toolkit/accuracy.h"
 
 namespace toolkit::xnnpack {
 namespace {
@@ -20,6 +21,12 @@ sdk::Kernel kernel_for(const sdk::Operator& op) {
   if (op.name().ends_with("CONV_2D")) kernel.flags = TK_KERNEL_EXPLICIT_PADDING;
   if (op.name() == "RESHAPE") kernel.inputs[0].sharing = TK_SHARE_VIEW;
   return kernel;
+}
+
+/// The library rescales in float. What only moves or picks values is exact.
+std::uint32_t rounding_steps(tk_instance* /*instance*/, const tk_operator* op) {
+  const std::string_view name = op->name;
+  return name == "PAD" || name == "RESHAPE" || name == "MAX_POOL_2D" ? 0 : 1;
 }
 
 class Xnnpack {
@@ -54,6 +61,8 @@ class Xnnpack {
   }
 
   static const void* extension(std::string_view name) {
+    static constexpr tk_accuracy kAccuracy{sizeof(tk_accuracy), rounding_steps};
+    if (name == TK_ACCURACY_EXTENSION) return &kAccuracy;
     return name == TK_EXECUTE_EXTENSION ? sdk::execute_extension<Xnnpack>() : nullptr;
   }
 

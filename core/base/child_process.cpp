@@ -1,0 +1,95 @@
+#include "core/base/child_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+
+#include "core/base/error.hpp"
+
+namespace toolkit {
+namespace {
+
+int pipe_to_parent = -1;  // each message ends with a NUL, and an empty one is the last
+
+[[noreturn]] void be_child(const std::function<void()>& body) noexcept {
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  body();
+  std::fflush(stdout);
+  leave_child();
+}
+
+/// Returns false if the writer fell silent for too long.
+bool read_until_closed(int pipe, double seconds, std::string& text) {
+  const int milliseconds = static_cast<int>(std::min(seconds, 1e6) * 1000);
+  for (;;) {
+    pollfd wanted{pipe, POLLIN, 0};
+    const int ready = poll(&wanted, 1, milliseconds);
+    if (ready == 0) return false;
+    char block[4096];
+    const ssize_t size = ready < 0 ? -1 : read(pipe, block, sizeof block);
+    if (size > 0) {
+      text.append(block, size);
+    } else if (size == 0 || errno != EINTR) {
+      return true;
+    }
+  }
+}
+
+}  // namespace
+
+void send_to_parent(std::string_view message) {
+  for (std::string_view rest : {message, std::string_view("", 1)}) {
+    while (!rest.empty()) {
+      const ssize_t sent = write(pipe_to_parent, rest.data(), rest.size());
+      if (sent < 0 && errno != EINTR) _exit(1);
+      rest.remove_prefix(std::max<ssize_t>(sent, 0));
+    }
+  }
+}
+
+void leave_child() {
+  send_to_parent({});
+  _exit(0);
+}
+
+ChildOutcome run_in_child(const std::function<void()>& body, double seconds) {
+  std::fflush(nullptr);  // or a child that calls exit() would print it all again
+  int ends[2];
+  const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw InputError("cannot start a child process: ", std::strerror(errno));
+  if (child == 0) {
+    close(ends[0]);
+    pipe_to_parent = ends[1];
+    be_child(body);
+  }
+  close(ends[1]);
+  std::string text;
+  const bool in_time = read_until_closed(ends[0], seconds, text);
+  kill(child, SIGKILL);  // the status of one that has ended stays as it is
+  close(ends[0]);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+
+  ChildOutcome outcome;
+  std::istringstream stream(text);
+  for (std::string message; std::getline(stream, message, '\0');) {
+    if (message.empty()) return outcome;
+    outcome.messages.push_back(std::move(message));
+  }
+  outcome.accident = !in_time              ? cat("hung (stopped after ", seconds, " s)")
+                     : WIFSIGNALED(status) ? cat("crashed (", strsignal(WTERMSIG(status)), ")")
+                                           : cat("called exit(", WEXITSTATUS(status), ")");
+  return outcome;
+}
+
+}  // namespace toolkit
