@@ -1,2 +1,9 @@
-toolkit_add_shipped_plugin(cmsisnn convolution.cpp plugin.cpp selection.cpp tflm.cpp)
+toolkit_add_shipped_plugin(cmsisnn
+  call_writer.cpp
+  convolution.cpp
+  emit.cpp
+  native.cpp
+  plugin.cpp
+  selection.cpp
+  tflm.cpp)
 target_link_libraries(toolkit_plugin_cmsisnn PRIVATE toolkit_plugin_portable)

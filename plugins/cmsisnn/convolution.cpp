@@ -125,9 +125,10 @@ Call wrapped(const Convolution& layer, const Build& build) {
 /// On MVE, one input channel is faster as a convolution with transposed weights.
 Call depthwise_as_convolution(const Convolution& layer, const Build& build, Dispatch dispatch) {
   Call call = convolve(layer, build, dispatch);
+  call.rearranges_filter = true;
+  if (dispatch == Dispatch::direct) return call;
   call.scratch_role = "im2col";
   call.reported_scratch += product({layer.output_channels, filter_area(layer)});
-  call.transposes_filter = true;
   call.scratch_over_read = kVectorBytes;
   return call;
 }
@@ -183,7 +184,10 @@ Call convolve_pointwise_s8(std::int64_t input_channels, const Build& build) {
 
 Call convolve(const Convolution& layer, const Build& build, Dispatch dispatch) {
   Call call = wrapped(layer, build);
-  if (dispatch == Dispatch::direct && (layer.groups > 1 || !call.fault.empty())) {
+  // Only the int8 1xN kernel for MVE is worth a call: without MVE it passes on to the general one.
+  const bool detour =
+      !fits_pointwise(layer) && (build.core != Core::mve || layer.precision != Precision::s8);
+  if (dispatch == Dispatch::direct && (layer.groups > 1 || detour || !call.fault.empty())) {
     call = general(layer, build);
   }
   if (layer.groups > 1 && layer.precision != Precision::s8) {
@@ -216,10 +220,16 @@ Call convolve_depthwise(const Convolution& layer, const Build& build, Dispatch d
   return depthwise_optimised(layer, build);
 }
 
-Call convolve_transposed(const Convolution& layer, const Build& build) {
+Call convolve_transposed(const Convolution& layer, const Build& build, Dispatch dispatch) {
   const WindowAxis& rows = layer.rows;
   const WindowAxis& columns = layer.columns;
   if (layer.input_channels > 16 && rows.stride <= 2 && columns.stride <= 2) {
+    if (dispatch == Dispatch::direct) {
+      Call call = general(layer, build);
+      call.rearranges_filter = true;
+      call.weights_over_read = build.core == Core::mve ? kVectorBytes : 0;
+      return call;
+    }
     return {.function = "arm_transpose_conv_wrapper_s8",
             .scratch_role = "im2col",
             .reported_scratch = im2col_s8(patch(layer), build),

@@ -19,7 +19,7 @@ struct Convolution : plugins::Window {
 Call convolve(const Convolution& layer, const Build& build, Dispatch dispatch);
 Call convolve_depthwise(const Convolution& layer, const Build& build, Dispatch dispatch);
 /// The axes of `layer` are read the other way: input i adds to outputs from i*stride - padding.
-Call convolve_transposed(const Convolution& layer, const Build& build);
+Call convolve_transposed(const Convolution& layer, const Build& build, Dispatch dispatch);
 
 /// The stride-1 pointwise kernel, which TFLM also calls for fully connected layers.
 Call convolve_pointwise_s8(std::int64_t input_channels, const Build& build);

@@ -28,7 +28,7 @@ struct Call {
   std::uint64_t written_scratch = 0;   // set where the kernel may write more than that
   std::uint64_t flipped_filter = 0;    // the second scratch buffer of a transposed convolution
   std::uint64_t kernel_sums = 0;       // read only: row sums of the weights, computed beforehand
-  bool transposes_filter = false;      // into the end of the scratch, before each call
+  bool rearranges_filter = false;      // the wrapper does it in scratch, Toolkit ahead of time
 
   std::uint32_t input_over_read = 0;
   std::uint32_t weights_over_read = 0;

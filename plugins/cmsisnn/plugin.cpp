@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "plugins/cmsisnn/emit.hpp"
+#include "plugins/cmsisnn/native.hpp"
 #include "plugins/cmsisnn/selection.hpp"
 #include "plugins/cmsisnn/substitute.hpp"
 #include "plugins/cmsisnn/tflm.hpp"
 #include "plugins/common/runtime.hpp"
-#include "plugins/common/svdf.hpp"
 #include "plugins/common/types.hpp"
 
 namespace toolkit::cmsisnn {
@@ -20,8 +21,6 @@ constexpr const char* kVersions[] = {"7.0.0", "7.0.0-43-g99f736a6", nullptr};
 constexpr const char* kCompilers[] = {"gcc", "armclang", nullptr};
 constexpr const char* kTflmBuilds[] = {"speed", "size", nullptr};
 
-constexpr std::uint32_t kWord = 4;
-
 Build build_of(const sdk::Values& options) {
   if (options.flag("mve") && !options.flag("dsp")) {
     throw std::invalid_argument("'mve' needs 'dsp': every core with MVE has the DSP extension");
@@ -30,52 +29,6 @@ Build build_of(const sdk::Values& options) {
   return {.core = options.flag("mve") ? Core::mve : without_mve,
           .after_7_0_0 = options.text("version") != kVersions[0],
           .armclang = options.text("compiler") == "armclang"};
-}
-
-/// Adds all the scratch that the call touches, and its over-reads.
-void add_needs(const sdk::Operator& op, const Call& call, bool sums_in_flash, sdk::Kernel& kernel) {
-  if (op.name() == "SVDF") kernel.buffers = plugins::svdf_scratch(op);
-  const auto add = [&](const char* role, std::uint64_t size, std::uint32_t over_read) {
-    if (size > 0) kernel.buffers.push_back({role, size, TK_SCRATCH, kWord, over_read});
-  };
-  add(call.scratch_role, std::max(call.reported_scratch, call.written_scratch),
-      call.scratch_over_read);
-  add("flipped_filter", call.flipped_filter, call.scratch_over_read);
-  if (!sums_in_flash) add("kernel_sums", call.kernel_sums, 0);
-
-  const std::uint32_t over_reads[] = {call.input_over_read, call.weights_over_read,
-                                      call.bias_over_read};
-  for (std::size_t i = 0; i < std::size(over_reads); ++i) {
-    if (op.has_input(i)) kernel.inputs[i].over_read = over_reads[i];
-  }
-}
-
-bool has_constant_parameters(const sdk::Operator& op) {
-  return op.has_input(1) && op.input(1).is_constant() &&
-         (!op.has_input(2) || op.input(2).is_constant());
-}
-
-sdk::Answer choose_native(const sdk::Operator& op, const Build& build) {
-  const Selection selection = select(op, build, Dispatch::direct);
-  if (const auto* no = std::get_if<sdk::Rejection>(&selection)) return *no;
-  const Call& call = std::get<Call>(selection);
-  if (!call.fault.empty()) return sdk::unsupported(call.fault);
-  // The library wants both operands with the summed axis last; a constant is stored that way.
-  if (op.name() == "BATCH_MATMUL" &&
-      ((op.options().flag("adj_x") && !op.input(0).is_constant()) ||
-       (!op.options().flag("adj_y") && !op.input(1).is_constant()))) {
-    return sdk::unsupported("an operand would need a transposed copy");
-  }
-  sdk::Kernel kernel = kernel_sharing(op, call);
-  add_needs(op, call, has_constant_parameters(op), kernel);
-  if (op.name() == "CONV_2D" || op.name() == "DEPTHWISE_CONV_2D") {
-    kernel.flags = TK_KERNEL_EXPLICIT_PADDING;
-  }
-  // An output of one row, as a global pool's, needs all its input at once.
-  if (call.bands && op.output().rank() == 4 && op.output().dim(0) == 1 && op.output().dim(1) > 1) {
-    kernel.rows = TK_ROWS_BAND;
-  }
-  return kernel;
 }
 
 /// What circle-execution-plan reserves. It follows the CMSIS-NN of 2022.
@@ -111,7 +64,7 @@ sdk::Answer choose_for_one(const sdk::Operator& op, const Build& build) {
     call.reported_scratch = std::max(call.reported_scratch, one_scratch(op, build));
   }
   sdk::Kernel kernel{.name = call.function};
-  add_needs(op, call, false, kernel);
+  add_needs(op, call, kernel);
   return kernel;
 }
 
@@ -151,7 +104,13 @@ class CmsisNn {
     return std::make_unique<Substitute>(op, values);
   }
 
+  void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
+            const sdk::Emitter& out) const {
+    emit_library_call(op, values, call, build_.library, out);
+  }
+
   static const void* extension(std::string_view name) {
+    if (name == TK_EMIT_EXTENSION) return sdk::emit_extension<CmsisNn>();
     if (name != TK_EXECUTE_EXTENSION) return nullptr;
     return sdk::execute_extension<CmsisNn, TK_EXECUTE_SUBSTITUTES>();
   }

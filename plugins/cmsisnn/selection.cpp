@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "plugins/common/svdf.hpp"
 #include "plugins/common/types.hpp"
 
 namespace toolkit::cmsisnn {
@@ -50,29 +51,17 @@ Selection convolution(const Request& request) {
 
 Selection depthwise(const Request& request) {
   const Convolution layer = convolution_of(request.op, request.precision);
-  return with_int64_bias(request, convolve_depthwise(layer, request.build, request.dispatch));
+  const Call call = convolve_depthwise(layer, request.build, request.dispatch);
+  if (request.dispatch == Dispatch::direct && call.rearranges_filter &&
+      !request.op.input(1).is_constant()) {
+    return convolve_depthwise_scalar(layer);
+  }
+  return with_int64_bias(request, call);
 }
 
 Selection transposed_convolution(const Request& request) {
-  const sdk::Operator& op = request.op;
-  const auto axis = [&](int index, const char* stride_option) {
-    plugins::WindowAxis result{op.input(2).dim(index),
-                               op.output().dim(index),
-                               op.input(1).dim(index),
-                               op.options().integer(stride_option),
-                               1,
-                               0};
-    if (result.stride < 1) throw std::invalid_argument("strides must be positive");
-    const bool same_padding = op.options().integer("padding") == 0;
-    const std::int64_t last_start = (result.output - 1) / result.stride * result.stride;
-    if (same_padding) {
-      result.padding = std::max<std::int64_t>(last_start + result.taps - result.output, 0) / 2;
-    }
-    return result;
-  };
-  return convolve_transposed({{op.input(2).dim(0), axis(1, "stride_h"), axis(2, "stride_w"),
-                               op.input(2).dim(3), op.output().dim(3)}},
-                             request.build);
+  return convolve_transposed(transposed_convolution_of(request.op), request.build,
+                             request.dispatch);
 }
 
 Selection fully_connected(const Request& request) {
@@ -225,6 +214,50 @@ Selection select(const sdk::Operator& op, const Build& build, Dispatch dispatch)
 
 Convolution convolution_of(const sdk::Operator& op, Precision precision) {
   return {plugins::window_of(op), precision};
+}
+
+Convolution transposed_convolution_of(const sdk::Operator& op) {
+  const auto axis = [&](int index, const char* stride_option) {
+    plugins::WindowAxis result{op.input(2).dim(index),
+                               op.output().dim(index),
+                               op.input(1).dim(index),
+                               op.options().integer(stride_option),
+                               1,
+                               0};
+    if (result.stride < 1) throw std::invalid_argument("strides must be positive");
+    const bool same_padding = op.options().integer("padding") == 0;
+    const std::int64_t last_start = (result.output - 1) / result.stride * result.stride;
+    if (same_padding) {
+      result.padding = std::max<std::int64_t>(last_start + result.taps - result.output, 0) / 2;
+    }
+    return result;
+  };
+  return {{op.input(2).dim(0), axis(1, "stride_h"), axis(2, "stride_w"), op.input(2).dim(3),
+           op.output().dim(3)}};
+}
+
+Convolution pointwise_convolution_of(const sdk::Operator& op) {
+  const sdk::Tensor weights = op.input(1);
+  const std::int64_t pixels = op.input(0).elements() / weights.dim(1);
+  return {{1, {1, 1, 1, 1, 1, 0}, {pixels, pixels, 1, 1, 1, 0}, weights.dim(1), weights.dim(0)}};
+}
+
+void add_needs(const sdk::Operator& op, const Call& call, sdk::Kernel& kernel) {
+  constexpr std::uint32_t kWord = 4;
+  if (op.name() == "SVDF") kernel.buffers = plugins::svdf_scratch(op);
+  const auto add = [&](const char* role, std::uint64_t size, std::uint32_t over_read) {
+    if (size > 0) kernel.buffers.push_back({role, size, TK_SCRATCH, kWord, over_read});
+  };
+  add(call.scratch_role, std::max(call.reported_scratch, call.written_scratch),
+      call.scratch_over_read);
+  add("flipped_filter", call.flipped_filter, call.scratch_over_read);
+  add("kernel_sums", call.kernel_sums, 0);
+
+  const std::uint32_t over_reads[] = {call.input_over_read, call.weights_over_read,
+                                      call.bias_over_read};
+  for (std::size_t i = 0; i < std::size(over_reads); ++i) {
+    if (op.has_input(i)) kernel.inputs[i].over_read = over_reads[i];
+  }
 }
 
 sdk::Kernel kernel_sharing(const sdk::Operator& op, const Call& call) {

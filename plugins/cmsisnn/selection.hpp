@@ -15,6 +15,12 @@ Selection select(const sdk::Operator& op, const Build& build, Dispatch dispatch)
 
 /// Of a CONV_2D or DEPTHWISE_CONV_2D.
 Convolution convolution_of(const sdk::Operator& op, Precision precision);
+Convolution transposed_convolution_of(const sdk::Operator& op);
+/// An int8 FULLY_CONNECTED as a 1x1 convolution over one row of pixels.
+Convolution pointwise_convolution_of(const sdk::Operator& op);
+
+/// Adds all the scratch that the call touches, and its over-reads.
+void add_needs(const sdk::Operator& op, const Call& call, sdk::Kernel& kernel);
 
 /// A kernel of that name with `call`'s in-place operands, and no buffers.
 sdk::Kernel kernel_sharing(const sdk::Operator& op, const Call& call);

@@ -104,14 +104,25 @@ struct Measurement {
   bool faulty = false;
 };
 
+/// The bytes of scratch in which the library's wrapper rearranges weights. Under native, that is
+/// done ahead of time.
+std::uint64_t rearranged_filter(const Measurement& measured, const KernelChoice& choice) {
+  const Row& row = measured.row;
+  if (row.text("buffer") == "reverse_filter") return measured.reported;
+  const bool as_convolution =
+      row.text("op") == "depthwise" && choice.kernel.starts_with("arm_conv");
+  return as_convolution ? std::uint64_t{1} * row["out_c"] * row["filter_h"] * row["filter_w"] : 0;
+}
+
 void check_native(const Measurement& measured, const KernelChoice& choice) {
   if (!choice.supported()) {
-    CHECK(measured.faulty);
+    CHECK_MESSAGE(measured.faulty, choice.rejections.at(0).reason);
   } else if (measured.row.text("buffer") == "kernel_sums") {
     CHECK(measured.size_in(choice) == 0);  // in flash
   } else {
-    CHECK(measured.size_in(choice) >= std::max(measured.written, measured.reported));
-    if (!measured.faulty) CHECK(measured.size_in(choice) == measured.reported);
+    const std::uint64_t size = measured.size_in(choice) + rearranged_filter(measured, choice);
+    CHECK(size >= std::max(measured.written, measured.reported));
+    if (!measured.faulty) CHECK(size == measured.reported);
     if (measured.wrong) CHECK(choice.kernel == "arm_convolve_s8");
   }
 }
