@@ -9,6 +9,7 @@ add_subdirectory(order)
 add_subdirectory(pack)
 add_subdirectory(plan)
 add_subdirectory(run)
+add_subdirectory(emit)
 add_subdirectory(pipeline)
 add_subdirectory(report)
 

@@ -12,12 +12,6 @@
 namespace toolkit {
 namespace {
 
-std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<TensorId>& ids) {
-  std::vector<Tensor> tensors(ids.size());
-  std::ranges::transform(ids, tensors.begin(), [&](TensorId id) { return subgraph.tensors[id]; });
-  return tensors;
-}
-
 std::size_t repeat_count(const Arguments& arguments) {
   constexpr std::uint64_t kMost = 100'000'000;
   const std::uint64_t count = parse_size(arguments.text("repeat").value_or("1")).value_or(0);

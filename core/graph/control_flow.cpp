@@ -60,4 +60,9 @@ void check_control_flow(const Graph& graph, OperatorRef ref) {
   });
 }
 
+bool is_run_by_host(const Operator& op) {
+  return !op.callees().empty() || op.code == OpCode::VAR_HANDLE ||
+         op.code == OpCode::READ_VARIABLE || op.code == OpCode::ASSIGN_VARIABLE;
+}
+
 }  // namespace toolkit

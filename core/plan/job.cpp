@@ -6,6 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
 #include "core/graph/fingerprint.hpp"
+#include "core/plan/first_run.hpp"
 #include "core/plan/one_job.hpp"
 #include "core/rewrite/layout_conversion.hpp"
 
@@ -115,6 +116,7 @@ Job job_for(Graph graph, std::map<TensorRef, std::uint64_t> pinned, const Target
   convert_layouts(job.graph, job.kernels, target);
   job.resources = find_resources(job.graph, job.reachable);
   check_support(job);
+  if (job.runtime == Runtime::native) add_once_flags(job, target);
   warn_of_uncalled_scratch(job);
   if (is_one_runtime(job.runtime)) fit_job_to_one(job);
   return job;

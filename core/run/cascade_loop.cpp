@@ -14,8 +14,7 @@ CascadeLoop::CascadeLoop(const Job& job, const Cascade& cascade, Storage& storag
     if (to.ring == nullptr) return;
     for (KernelCall* kernel : kernels_) {
       kernel->rebind(tensor, [&](tk_operand& operand) {
-        const bool wraps = !to.ring->slides && to.ring->rows < height_of(subgraph.tensors[tensor]);
-        operand.ring_rows = wraps ? to.ring->rows : 0;
+        operand.ring_rows = wraps_after(*to.ring, subgraph.tensors[tensor]);
         to.operands.push_back(&operand);
       });
     }

@@ -9,24 +9,10 @@
 namespace toolkit {
 namespace {
 
-bool is_run_by_host(const Operator& op) {
-  return !op.callees().empty() || op.code == OpCode::VAR_HANDLE ||
-         op.code == OpCode::READ_VARIABLE || op.code == OpCode::ASSIGN_VARIABLE;
-}
-
 void check_executable(const Job& job, const Target& target) {
-  std::string lines;
-  for (const SubgraphId id : job.reachable) {
-    for (OperatorId op = 0; op < std::ssize(job.kernels[id]); ++op) {
-      const OperatorRef ref{id, op};
-      const KernelChoice& kernel = job.kernel(ref);
-      if (is_run_by_host(job.graph[ref]) || target.executor(kernel.plugin).functions != nullptr)
-        continue;
-      lines += cat(
-          "\n  ", describe(job.graph, ref), ": ",
-          kernel.supported() ? in_quotes(kernel.plugin) + " can only plan it" : kernel.reasons());
-    }
-  }
+  const std::string lines = operators_without(
+      job, "can only plan it",
+      [&](const std::string& plugin) { return target.executor(plugin).functions != nullptr; });
   if (!lines.empty()) throw TargetError("these operators cannot be executed:", lines);
 }
 

@@ -1,10 +1,34 @@
 #include "core/run/kernel_call.hpp"
 
 #include "core/base/error.hpp"
+#include "core/graph/control_flow.hpp"
 #include "core/quant/prepared.hpp"
 #include "core/target/abi_operator.hpp"
 
 namespace toolkit {
+
+std::string operators_without(const Job& job, const char* lack,
+                              const std::function<bool(const std::string& plugin)>& is_able) {
+  constexpr std::size_t kMostLines = 20;
+  std::string lines;
+  std::size_t count = 0;
+  for (const SubgraphId id : job.reachable) {
+    for (OperatorId op = 0; op < std::ssize(job.kernels[id]); ++op) {
+      const OperatorRef ref{id, op};
+      const KernelChoice& kernel = job.kernel(ref);
+      if (is_run_by_host(job.graph[ref]) || is_able(kernel.plugin) || ++count > kMostLines)
+        continue;
+      lines +=
+          cat("\n  ", describe(job.graph, ref), ": ",
+              kernel.supported() ? cat(in_quotes(kernel.plugin), " ", lack) : kernel.reasons());
+    }
+  }
+  return count > kMostLines ? cat(lines, "\n  and ", grouped(count - kMostLines), " more") : lines;
+}
+
+std::int32_t wraps_after(const Ring& ring, const Tensor& tensor) {
+  return !ring.slides && ring.rows < height_of(tensor) ? ring.rows : 0;
+}
 
 KernelCall::KernelCall(const Job& job, const Target& target, Storage& storage, OperatorRef ref)
     : job_(job), op_(ref), executor_(target.executor(job.kernel(ref).plugin)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -7,6 +8,13 @@
 #include "toolkit/execute.h"
 
 namespace toolkit {
+
+/// For a message: a line for each operator whose plugin lacks an ability. `lack` follows its name.
+std::string operators_without(const Job& job, const char* lack,
+                              const std::function<bool(const std::string& plugin)>& is_able);
+
+/// After how many rows the kernels' view of the ring wraps round; 0: never.
+std::int32_t wraps_after(const Ring& ring, const Tensor& tensor);
 
 /// One operator, prepared by its plugin and bound to its memory.
 class KernelCall {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
+#include "core/plan/first_run.hpp"
 
 namespace toolkit {
 namespace {
@@ -67,14 +68,9 @@ void Storage::reset_state() {
   for (const Buffer& buffer : layout_.buffers) {
     if (buffer.role != Role::state || buffer.id.kind == BufferId::Kind::persistent) continue;
     const Span bytes = bytes_of(buffer);
-    std::ranges::fill(bytes, 0);
-    if (buffer.id.kind != BufferId::Kind::tensor) continue;
-    const Tensor& tensor = job_.graph[buffer.id.tensor()];
-    if (tensor.data.size() >= bytes.size()) {
-      std::copy_n(tensor.data.data(), bytes.size(), bytes.data());
-    } else if (tensor.type == ElementType::int8 && !tensor.quantization.zero_points.empty()) {
-      std::ranges::fill(bytes, static_cast<std::uint8_t>(tensor.quantization.zero_points.front()));
-    }
+    const FirstValue first = first_value(job_, buffer.id);
+    std::ranges::fill(bytes, first.fill);
+    std::ranges::copy(first.data.span(), bytes.begin());
   }
 }
 

@@ -39,6 +39,12 @@ Bytes read_npy(const Bytes& file, const Tensor& tensor, std::size_t runs) {
 
 }  // namespace
 
+std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<TensorId>& ids) {
+  std::vector<Tensor> tensors(ids.size());
+  std::ranges::transform(ids, tensors.begin(), [&](TensorId id) { return subgraph.tensors[id]; });
+  return tensors;
+}
+
 void check_tensor_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
                         const char* role) {
   if (paths.size() == 1 && !is_npy(paths.front())) return;

@@ -8,6 +8,8 @@
 
 namespace toolkit {
 
+std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<TensorId>& ids);
+
 /// By run, then by tensor. Files hold one run's data, or those of `runs` runs; in a .npy these are
 /// stacked along a new first axis. Throws, saying what was expected, for any other content.
 std::vector<std::vector<Bytes>> read_tensor_files(const std::vector<std::string>& paths,

@@ -204,15 +204,25 @@ std::map<std::string, std::string> Target::kernel_libraries() const {
   return libraries;
 }
 
-PluginExecutor Target::executor(const std::string& plugin) const {
+template <class Functions>
+PluginExtension<Functions> Target::extension(const std::string& plugin, const char* name,
+                                             std::size_t least_size) const {
   for (const auto& [library, handle] : instances_) {
     if (library.table->name != plugin || library.table->extension == nullptr) continue;
-    const auto* functions =
-        static_cast<const tk_execute*>(library.table->extension(TK_EXECUTE_EXTENSION));
-    if (functions != nullptr && TK_HAS_FIELD(tk_execute, functions, release))
-      return {functions, handle};
+    const auto* functions = static_cast<const Functions*>(library.table->extension(name));
+    if (functions != nullptr && functions->struct_size >= least_size) return {functions, handle};
   }
   return {};
+}
+
+PluginExecutor Target::executor(const std::string& plugin) const {
+  return extension<tk_execute>(plugin, TK_EXECUTE_EXTENSION,
+                               offsetof(tk_execute, release) + sizeof(tk_execute::release));
+}
+
+PluginEmitter Target::emitter(const std::string& plugin) const {
+  return extension<tk_emit>(plugin, TK_EMIT_EXTENSION,
+                            offsetof(tk_emit, emit) + sizeof(tk_emit::emit));
 }
 
 KernelChoice Target::choose(const Graph& graph, OperatorRef ref) const {

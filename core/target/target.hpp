@@ -9,6 +9,7 @@
 #include "core/target/kernel_choice.hpp"
 #include "core/target/plugin_library.hpp"
 #include "core/target/profile.hpp"
+#include "toolkit/emit.h"
 #include "toolkit/execute.h"
 
 namespace toolkit {
@@ -16,10 +17,13 @@ namespace toolkit {
 /// Stands as the plugin of an operator that the profile's `custom_operators` declares.
 inline constexpr const char* kProfilePlugin = "profile";
 
-struct PluginExecutor {
-  const tk_execute* functions = nullptr;  // null: the plugin only plans
+template <class Functions>
+struct PluginExtension {
+  const Functions* functions = nullptr;   // null: the plugin lacks it
   std::shared_ptr<tk_instance> instance;  // keeps the library loaded too
 };
+using PluginExecutor = PluginExtension<tk_execute>;
+using PluginEmitter = PluginExtension<tk_emit>;
 
 /// A profile's plugins, configured for one runtime and ready for questions.
 class Target {
@@ -41,8 +45,13 @@ class Target {
   KernelChoice confirm(const Graph& graph, OperatorRef op, const KernelChoice& earlier) const;
 
   PluginExecutor executor(const std::string& plugin) const;
+  PluginEmitter emitter(const std::string& plugin) const;
 
  private:
+  template <class Functions>
+  PluginExtension<Functions> extension(const std::string& plugin, const char* name,
+                                       std::size_t least_size) const;
+
   struct Instance {
     PluginLibrary library;
     std::shared_ptr<tk_instance> handle;

@@ -1,4 +1,5 @@
 add_library(toolkit_plugin_common STATIC
+  c_text.cpp
   one.cpp
   operands.cpp
   sharing.cpp

@@ -3,6 +3,7 @@
 #include "plugins/common/one.hpp"
 #include "plugins/common/runtime.hpp"
 #include "plugins/common/tflm.hpp"
+#include "plugins/portable/emit.hpp"
 #include "plugins/portable/portable.hpp"
 
 namespace toolkit::plugins {
@@ -43,7 +44,13 @@ class Mcu {
     return portable::prepare(op, values);
   }
 
+  static void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
+                   const sdk::Emitter& out) {
+    portable::emit(op, values, call, out);
+  }
+
   static const void* extension(std::string_view name) {
+    if (name == TK_EMIT_EXTENSION) return sdk::emit_extension<Mcu>();
     return name == TK_EXECUTE_EXTENSION ? sdk::execute_extension<Mcu>() : nullptr;
   }
 

@@ -7,6 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Emitted C defines it as static. */
+#ifndef TKP_API
+#define TKP_API
+#endif
+
 /* A whole tensor, or some rows of one: a row is one index of axis 1, in a batch of 1. */
 typedef struct tkp_operand {
   void* data;

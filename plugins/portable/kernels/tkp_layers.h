@@ -33,24 +33,27 @@ typedef struct tkp_conv_params {
   int32_t group_outputs;
 } tkp_conv_params;
 
-int tkp_conv_f32(const tkp_conv_params* p, const tkp_call* call);
-int tkp_conv_s8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_conv_u8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_conv_s16(const tkp_conv_params* p, const tkp_call* call);
-int tkp_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+/* tkp_conv.c */
+TKP_API int tkp_conv_f32(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_u8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s16(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
 
-int tkp_depthwise_f32(const tkp_conv_params* p, const tkp_call* call);
-int tkp_depthwise_s8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_depthwise_u8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_depthwise_s16(const tkp_conv_params* p, const tkp_call* call);
-int tkp_depthwise_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+/* tkp_depthwise.c */
+TKP_API int tkp_depthwise_f32(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_u8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s16(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s16_wide(const tkp_conv_params* p, const tkp_call* call);
 
 /* Here tap k of input i adds to output i x stride - padding + k. */
-int tkp_transpose_conv_f32(const tkp_conv_params* p, const tkp_call* call);
-int tkp_transpose_conv_s8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_transpose_conv_u8(const tkp_conv_params* p, const tkp_call* call);
-int tkp_transpose_conv_s16(const tkp_conv_params* p, const tkp_call* call);
-int tkp_transpose_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+/* tkp_transpose_conv.c */
+TKP_API int tkp_transpose_conv_f32(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_transpose_conv_s8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_transpose_conv_u8(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_transpose_conv_s16(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_transpose_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
 
 typedef struct tkp_dense_params {
   tkp_weighting weighting;
@@ -60,11 +63,12 @@ typedef struct tkp_dense_params {
   int32_t row_size; /* elements in a row of the input, for calls that take a range */
 } tkp_dense_params;
 
-int tkp_dense_f32(const tkp_dense_params* p, const tkp_call* call);
-int tkp_dense_s8(const tkp_dense_params* p, const tkp_call* call);
-int tkp_dense_u8(const tkp_dense_params* p, const tkp_call* call);
-int tkp_dense_s16(const tkp_dense_params* p, const tkp_call* call);
-int tkp_dense_s16_wide(const tkp_dense_params* p, const tkp_call* call);
+/* tkp_dense.c */
+TKP_API int tkp_dense_f32(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s8(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_u8(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16_wide(const tkp_dense_params* p, const tkp_call* call);
 
 enum { TKP_MATMUL_BATCH_AXES = 3 };
 
@@ -85,10 +89,11 @@ typedef struct tkp_matmul_params {
   tkp_matmul_operand right;
 } tkp_matmul_params;
 
-int tkp_matmul_f32(const tkp_matmul_params* p, const tkp_call* call);
-int tkp_matmul_s8(const tkp_matmul_params* p, const tkp_call* call);
-int tkp_matmul_u8(const tkp_matmul_params* p, const tkp_call* call);
-int tkp_matmul_s16_wide(const tkp_matmul_params* p, const tkp_call* call);
+/* tkp_matmul.c */
+TKP_API int tkp_matmul_f32(const tkp_matmul_params* p, const tkp_call* call);
+TKP_API int tkp_matmul_s8(const tkp_matmul_params* p, const tkp_call* call);
+TKP_API int tkp_matmul_u8(const tkp_matmul_params* p, const tkp_call* call);
+TKP_API int tkp_matmul_s16_wide(const tkp_matmul_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

@@ -58,7 +58,7 @@ typedef struct tkp_map_params {
 typedef int tkp_map_kernel(const tkp_map_params* p, const tkp_call* call);
 typedef int tkp_map_run(const tkp_map_params* p, const char* const* inputs, char* output);
 
-int tkp_map(const tkp_map_params* p, const tkp_call* call, tkp_map_run* run);
+TKP_API int tkp_map(const tkp_map_params* p, const tkp_call* call, tkp_map_run* run);
 
 /* Adds the output's offset to x times its factor, and clamps. */
 TKP_INLINE int32_t tkp_map_output(const tkp_map_params* p, int32_t x) {
@@ -85,32 +85,32 @@ TKP_INLINE int32_t tkp_leaked(const tkp_map_params* p, int32_t x) {
 }
 
 /* tkp_unary.c */
-tkp_map_kernel tkp_abs_f32, tkp_ceil_f32, tkp_cos_f32, tkp_elu_f32, tkp_exp_f32, tkp_floor_f32,
-    tkp_gelu_f32, tkp_gelu_tanh_f32, tkp_hard_swish_f32, tkp_leaky_relu_f32, tkp_log_f32,
-    tkp_logistic_f32, tkp_neg_f32, tkp_relu_f32, tkp_round_f32, tkp_rsqrt_f32, tkp_sign_f32,
-    tkp_sin_f32, tkp_sqrt_f32, tkp_square_f32, tkp_tanh_f32;
-tkp_map_kernel tkp_lookup, tkp_logical_not, tkp_abs_s16, tkp_leaky_relu_s16, tkp_relu_s16,
+TKP_API tkp_map_kernel tkp_abs_f32, tkp_ceil_f32, tkp_cos_f32, tkp_elu_f32, tkp_exp_f32,
+    tkp_floor_f32, tkp_gelu_f32, tkp_gelu_tanh_f32, tkp_hard_swish_f32, tkp_leaky_relu_f32,
+    tkp_log_f32, tkp_logistic_f32, tkp_neg_f32, tkp_relu_f32, tkp_round_f32, tkp_rsqrt_f32,
+    tkp_sign_f32, tkp_sin_f32, tkp_sqrt_f32, tkp_square_f32, tkp_tanh_f32;
+TKP_API tkp_map_kernel tkp_lookup, tkp_logical_not, tkp_abs_s16, tkp_leaky_relu_s16, tkp_relu_s16,
     tkp_logistic_s16, tkp_tanh_s16, tkp_abs_s32, tkp_neg_s32;
-tkp_map_kernel tkp_quantize_s8, tkp_quantize_u8, tkp_quantize_s16, tkp_requantize,
+TKP_API tkp_map_kernel tkp_quantize_s8, tkp_quantize_u8, tkp_quantize_s16, tkp_requantize,
     tkp_dequantize_s8, tkp_dequantize_u8, tkp_dequantize_s16, tkp_dequantize_f16, tkp_cast;
 
 /* tkp_binary.c */
-tkp_map_kernel tkp_add_f32, tkp_add_s8, tkp_add_u8, tkp_add_s16, tkp_add_s32, tkp_add_s64;
-tkp_map_kernel tkp_sub_f32, tkp_sub_s8, tkp_sub_u8, tkp_sub_s16, tkp_sub_s32, tkp_sub_s64;
-tkp_map_kernel tkp_mul_f32, tkp_mul_s8, tkp_mul_u8, tkp_mul_s16, tkp_mul_s32, tkp_mul_s64;
-tkp_map_kernel tkp_max_f32, tkp_max_s8, tkp_max_u8, tkp_max_s16, tkp_max_s32, tkp_max_s64;
-tkp_map_kernel tkp_min_f32, tkp_min_s8, tkp_min_u8, tkp_min_s16, tkp_min_s32, tkp_min_s64;
-tkp_map_kernel tkp_compare_f32, tkp_compare_s8, tkp_compare_u8, tkp_compare_s16, tkp_compare_s32,
-    tkp_compare_s64, tkp_compare_bool;
-tkp_map_kernel tkp_div_f32, tkp_div_s8, tkp_div_u8, tkp_div_s32;
-tkp_map_kernel tkp_prelu_f32, tkp_prelu_s8, tkp_prelu_u8, tkp_prelu_s16;
-tkp_map_kernel tkp_squared_difference_f32, tkp_squared_difference_s8, tkp_squared_difference_s16,
-    tkp_squared_difference_s32;
-tkp_map_kernel tkp_floor_div_f32, tkp_floor_div_s32, tkp_floor_mod_f32, tkp_floor_mod_s32,
+TKP_API tkp_map_kernel tkp_add_f32, tkp_add_s8, tkp_add_u8, tkp_add_s16, tkp_add_s32, tkp_add_s64;
+TKP_API tkp_map_kernel tkp_sub_f32, tkp_sub_s8, tkp_sub_u8, tkp_sub_s16, tkp_sub_s32, tkp_sub_s64;
+TKP_API tkp_map_kernel tkp_mul_f32, tkp_mul_s8, tkp_mul_u8, tkp_mul_s16, tkp_mul_s32, tkp_mul_s64;
+TKP_API tkp_map_kernel tkp_max_f32, tkp_max_s8, tkp_max_u8, tkp_max_s16, tkp_max_s32, tkp_max_s64;
+TKP_API tkp_map_kernel tkp_min_f32, tkp_min_s8, tkp_min_u8, tkp_min_s16, tkp_min_s32, tkp_min_s64;
+TKP_API tkp_map_kernel tkp_compare_f32, tkp_compare_s8, tkp_compare_u8, tkp_compare_s16,
+    tkp_compare_s32, tkp_compare_s64, tkp_compare_bool;
+TKP_API tkp_map_kernel tkp_div_f32, tkp_div_s8, tkp_div_u8, tkp_div_s32;
+TKP_API tkp_map_kernel tkp_prelu_f32, tkp_prelu_s8, tkp_prelu_u8, tkp_prelu_s16;
+TKP_API tkp_map_kernel tkp_squared_difference_f32, tkp_squared_difference_s8,
+    tkp_squared_difference_s16, tkp_squared_difference_s32;
+TKP_API tkp_map_kernel tkp_floor_div_f32, tkp_floor_div_s32, tkp_floor_mod_f32, tkp_floor_mod_s32,
     tkp_pow_f32, tkp_logical_and, tkp_logical_or;
-tkp_map_kernel tkp_select_8, tkp_select_16, tkp_select_32, tkp_select_64;
+TKP_API tkp_map_kernel tkp_select_8, tkp_select_16, tkp_select_32, tkp_select_64;
 
-/* tkp_sums.c. ADD_N has any number of inputs, each of `rows` runs. CUMSUM adds along the middle
+/* ADD_N has any number of inputs, each of `rows` runs. CUMSUM adds along the middle
  * axis of rows x depth x run. */
 typedef struct tkp_sum_params {
   int32_t input_count;
@@ -121,7 +121,9 @@ typedef struct tkp_sum_params {
 } tkp_sum_params;
 
 typedef int tkp_sum_kernel(const tkp_sum_params* p, const tkp_call* call);
-tkp_sum_kernel tkp_add_n_f32, tkp_add_n_s8, tkp_add_n_s32, tkp_cumsum_f32, tkp_cumsum_s8,
+
+/* tkp_sums.c */
+TKP_API tkp_sum_kernel tkp_add_n_f32, tkp_add_n_s8, tkp_add_n_s32, tkp_cumsum_f32, tkp_cumsum_s8,
     tkp_cumsum_s32;
 
 /* Defines a kernel from the body of its run. The parameters are copied, or every store of a byte

@@ -13,9 +13,9 @@ typedef struct tkp_copy_params {
   const uint8_t* table;
 } tkp_copy_params;
 
-int tkp_copy(const tkp_copy_params* p, const tkp_call* call);     /* from input 0 */
-int tkp_constant(const tkp_copy_params* p, const tkp_call* call); /* from the table */
-int tkp_zeros(const tkp_copy_params* p, const tkp_call* call);
+TKP_API int tkp_copy(const tkp_copy_params* p, const tkp_call* call);     /* from input 0 */
+TKP_API int tkp_constant(const tkp_copy_params* p, const tkp_call* call); /* from the table */
+TKP_API int tkp_zeros(const tkp_copy_params* p, const tkp_call* call);
 
 /* Nested loops that copy `run` bytes at a time between a strided tensor and a dense one. */
 typedef struct tkp_strided_params {
@@ -31,9 +31,11 @@ typedef struct tkp_strided_params {
   int32_t output_bytes;
 } tkp_strided_params;
 
-int tkp_strided(const tkp_strided_params* p, const tkp_call* call);
-int tkp_slice_at(const tkp_strided_params* p, const tkp_call* call);  /* the corner is input 1 */
-int tkp_update_at(const tkp_strided_params* p, const tkp_call* call); /* input 2, and is clamped */
+TKP_API int tkp_strided(const tkp_strided_params* p, const tkp_call* call);
+TKP_API int tkp_slice_at(const tkp_strided_params* p,
+                         const tkp_call* call); /* the corner is input 1 */
+TKP_API int tkp_update_at(const tkp_strided_params* p,
+                          const tkp_call* call); /* input 2, and is clamped */
 
 /* The whole is `rows` x `repeats` groups, each of one run from every part. */
 typedef struct tkp_parts_params {
@@ -46,8 +48,8 @@ typedef struct tkp_parts_params {
   const uint8_t* tables; /* null, or 256 bytes for each part that recode it in a join */
 } tkp_parts_params;
 
-int tkp_join(const tkp_parts_params* p, const tkp_call* call);
-int tkp_split(const tkp_parts_params* p, const tkp_call* call);
+TKP_API int tkp_join(const tkp_parts_params* p, const tkp_call* call);
+TKP_API int tkp_split(const tkp_parts_params* p, const tkp_call* call);
 
 typedef struct tkp_pad_params {
   int32_t rank; /* at least 2; the first axis is the rows */
@@ -59,8 +61,8 @@ typedef struct tkp_pad_params {
   int32_t edge;           /* of a mirror: 1 if it leaves out the outermost position, else 0 */
 } tkp_pad_params;
 
-int tkp_pad(const tkp_pad_params* p, const tkp_call* call);
-int tkp_mirror_pad(const tkp_pad_params* p, const tkp_call* call);
+TKP_API int tkp_pad(const tkp_pad_params* p, const tkp_call* call);
+TKP_API int tkp_mirror_pad(const tkp_pad_params* p, const tkp_call* call);
 
 /* Between an image and the batch of its block_h x block_w phases, which covers it with a margin. */
 typedef struct tkp_phases_params {
@@ -72,8 +74,8 @@ typedef struct tkp_phases_params {
   int32_t margin_byte;
 } tkp_phases_params;
 
-int tkp_space_to_batch(const tkp_phases_params* p, const tkp_call* call);
-int tkp_batch_to_space(const tkp_phases_params* p, const tkp_call* call);
+TKP_API int tkp_space_to_batch(const tkp_phases_params* p, const tkp_call* call);
+TKP_API int tkp_batch_to_space(const tkp_phases_params* p, const tkp_call* call);
 
 /* For each batch and each of `outer` tables, `count` lookups by `depth` indices each. */
 typedef struct tkp_gather_params {
@@ -85,14 +87,14 @@ typedef struct tkp_gather_params {
   int32_t run;
 } tkp_gather_params;
 
-int tkp_gather(const tkp_gather_params* p, const tkp_call* call);
+TKP_API int tkp_gather(const tkp_gather_params* p, const tkp_call* call);
 
 typedef struct tkp_one_hot_params {
   int32_t index_bytes, element_bytes;
   int32_t outer, depth, inner;
 } tkp_one_hot_params;
 
-int tkp_one_hot(const tkp_one_hot_params* p, const tkp_call* call);
+TKP_API int tkp_one_hot(const tkp_one_hot_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

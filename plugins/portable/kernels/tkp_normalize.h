@@ -23,19 +23,19 @@ typedef struct tkp_normalize_params {
   const int16_t* reciprocal_samples;
 } tkp_normalize_params;
 
-int tkp_softmax_f32(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_softmax_s8(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_softmax_s8_to_s16(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_softmax_u8(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_softmax_s16(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_softmax_f32(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_softmax_s8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_softmax_s8_to_s16(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_softmax_u8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_softmax_s16(const tkp_normalize_params* p, const tkp_call* call);
 
-int tkp_log_softmax_f32(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_log_softmax_s8(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_log_softmax_u8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_log_softmax_f32(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_log_softmax_s8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_log_softmax_u8(const tkp_normalize_params* p, const tkp_call* call);
 
-int tkp_l2_normalize_f32(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_l2_normalize_s8(const tkp_normalize_params* p, const tkp_call* call);
-int tkp_l2_normalize_u8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_l2_normalize_f32(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_l2_normalize_s8(const tkp_normalize_params* p, const tkp_call* call);
+TKP_API int tkp_l2_normalize_u8(const tkp_normalize_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

@@ -94,11 +94,11 @@ TKP_INLINE tkp_lanes tkp_lanes_at(const void* values, int32_t channel) {
 
 /* Adds the products of `count` inputs, at least one, with four filters that lie `step` apart.
  * It is not inline, so that its loop has all the registers. */
-void tkp_dot_lanes(tkp_lanes* lanes, const int8_t* x, int32_t offset, const int8_t* w, int32_t step,
-                   int32_t count);
+TKP_API void tkp_dot_lanes(tkp_lanes* lanes, const int8_t* x, int32_t offset, const int8_t* w,
+                           int32_t step, int32_t count);
 
 /* Writes four channels from `channel` on. The sums include the bias. */
-void tkp_finish_lanes(const tkp_weighting* q, const tkp_lanes* lanes, int32_t channel,
-                      int8_t* output);
+TKP_API void tkp_finish_lanes(const tkp_weighting* q, const tkp_lanes* lanes, int32_t channel,
+                              int8_t* output);
 
 #endif

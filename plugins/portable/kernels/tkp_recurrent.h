@@ -26,9 +26,9 @@ typedef struct tkp_svdf_params {
   int32_t output_shift;
 } tkp_svdf_params;
 
-int tkp_svdf_f32(const tkp_svdf_params* p, const tkp_call* call);
-int tkp_svdf_s8(const tkp_svdf_params* p, const tkp_call* call);
-int tkp_svdf_s8_state16(const tkp_svdf_params* p, const tkp_call* call);
+TKP_API int tkp_svdf_f32(const tkp_svdf_params* p, const tkp_call* call);
+TKP_API int tkp_svdf_s8(const tkp_svdf_params* p, const tkp_call* call);
+TKP_API int tkp_svdf_s8_state16(const tkp_svdf_params* p, const tkp_call* call);
 
 /* Where an LSTM's inputs are. Weights and biases go by gate: input, forget, cell, output. */
 enum {
@@ -62,9 +62,9 @@ typedef struct tkp_lstm_params {
   int32_t hidden_shift;
 } tkp_lstm_params;
 
-int tkp_lstm_f32(const tkp_lstm_params* p, const tkp_call* call);
-int tkp_lstm_s8(const tkp_lstm_params* p, const tkp_call* call);
-int tkp_lstm_s16(const tkp_lstm_params* p, const tkp_call* call);
+TKP_API int tkp_lstm_f32(const tkp_lstm_params* p, const tkp_call* call);
+TKP_API int tkp_lstm_s8(const tkp_lstm_params* p, const tkp_call* call);
+TKP_API int tkp_lstm_s16(const tkp_lstm_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

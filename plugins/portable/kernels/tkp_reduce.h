@@ -26,15 +26,15 @@ typedef struct tkp_pool_params {
   tkp_reduce_output output;
 } tkp_pool_params;
 
-int tkp_average_pool_f32(const tkp_pool_params* p, const tkp_call* call);
-int tkp_average_pool_s8(const tkp_pool_params* p, const tkp_call* call);
-int tkp_average_pool_u8(const tkp_pool_params* p, const tkp_call* call);
-int tkp_average_pool_s16(const tkp_pool_params* p, const tkp_call* call);
-int tkp_max_pool_f32(const tkp_pool_params* p, const tkp_call* call);
-int tkp_max_pool_s8(const tkp_pool_params* p, const tkp_call* call);
-int tkp_max_pool_u8(const tkp_pool_params* p, const tkp_call* call);
-int tkp_max_pool_s16(const tkp_pool_params* p, const tkp_call* call);
-int tkp_l2_pool_f32(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_average_pool_f32(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_average_pool_s8(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_average_pool_u8(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_average_pool_s16(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_max_pool_f32(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_max_pool_s8(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_max_pool_u8(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_max_pool_s16(const tkp_pool_params* p, const tkp_call* call);
+TKP_API int tkp_l2_pool_f32(const tkp_pool_params* p, const tkp_call* call);
 
 enum { TKP_REDUCE_AXES = 3 };
 
@@ -51,40 +51,40 @@ typedef struct tkp_reduce_params {
   tkp_reduce_output output;
 } tkp_reduce_params;
 
-int tkp_reduce_sum_f32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_sum_s8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_sum_u8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_sum_s16(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_sum_s32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_sum_s64(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_f32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_s8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_u8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_s16(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_s32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_sum_s64(const tkp_reduce_params* p, const tkp_call* call);
 
 /* These divide as a pool does. A quantised MEAN is a sum with a smaller multiplier. */
-int tkp_reduce_average_f32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_average_s8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_average_u8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_average_s16(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_average_s32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_average_s64(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_f32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_s8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_u8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_s16(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_s32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_average_s64(const tkp_reduce_params* p, const tkp_call* call);
 
-int tkp_reduce_max_f32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_max_s8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_max_u8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_max_s16(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_max_s32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_max_s64(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_f32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_s8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_u8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_s16(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_s32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_max_s64(const tkp_reduce_params* p, const tkp_call* call);
 
-int tkp_reduce_min_f32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_min_s8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_min_u8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_min_s16(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_min_s32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_min_s64(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_f32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_s8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_u8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_s16(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_s32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_min_s64(const tkp_reduce_params* p, const tkp_call* call);
 
-int tkp_reduce_product_f32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_product_s8(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_product_s16(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_product_s32(const tkp_reduce_params* p, const tkp_call* call);
-int tkp_reduce_product_s64(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_product_f32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_product_s8(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_product_s16(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_product_s32(const tkp_reduce_params* p, const tkp_call* call);
+TKP_API int tkp_reduce_product_s64(const tkp_reduce_params* p, const tkp_call* call);
 
 typedef struct tkp_arg_params {
   int32_t outer;
@@ -95,12 +95,12 @@ typedef struct tkp_arg_params {
 } tkp_arg_params;
 
 /* The first position of the largest or least value. */
-int tkp_arg_f32(const tkp_arg_params* p, const tkp_call* call);
-int tkp_arg_s8(const tkp_arg_params* p, const tkp_call* call);
-int tkp_arg_u8(const tkp_arg_params* p, const tkp_call* call);
-int tkp_arg_s16(const tkp_arg_params* p, const tkp_call* call);
-int tkp_arg_s32(const tkp_arg_params* p, const tkp_call* call);
-int tkp_arg_s64(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_f32(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_s8(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_u8(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_s16(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_s32(const tkp_arg_params* p, const tkp_call* call);
+TKP_API int tkp_arg_s64(const tkp_arg_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

@@ -20,11 +20,11 @@ typedef struct tkp_resize_params {
   const int16_t* fixed_weights; /* the same in 1024ths, for int8 and int16 */
 } tkp_resize_params;
 
-int tkp_resize_nearest(const tkp_resize_params* p, const tkp_call* call);
-int tkp_resize_bilinear_f32(const tkp_resize_params* p, const tkp_call* call);
-int tkp_resize_bilinear_u8(const tkp_resize_params* p, const tkp_call* call);
-int tkp_resize_bilinear_s8(const tkp_resize_params* p, const tkp_call* call);
-int tkp_resize_bilinear_s16(const tkp_resize_params* p, const tkp_call* call);
+TKP_API int tkp_resize_nearest(const tkp_resize_params* p, const tkp_call* call);
+TKP_API int tkp_resize_bilinear_f32(const tkp_resize_params* p, const tkp_call* call);
+TKP_API int tkp_resize_bilinear_u8(const tkp_resize_params* p, const tkp_call* call);
+TKP_API int tkp_resize_bilinear_s8(const tkp_resize_params* p, const tkp_call* call);
+TKP_API int tkp_resize_bilinear_s16(const tkp_resize_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

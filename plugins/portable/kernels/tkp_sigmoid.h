@@ -2,9 +2,9 @@
 #ifndef TKP_SIGMOID_H
 #define TKP_SIGMOID_H
 
-#include <stdint.h>
+#include "tkp_call.h"
 
-int32_t tkp_sigmoid_q15(int32_t x);
-int32_t tkp_tanh_q15(int32_t x);
+TKP_API int32_t tkp_sigmoid_q15(int32_t x);
+TKP_API int32_t tkp_tanh_q15(int32_t x);
 
 #endif

@@ -38,8 +38,8 @@ typedef void tkp_pixel_function(const void* params, const tkp_call* call, const 
                                 void* output);
 
 /* Calls `pixel` for each pixel of the call's rows, in address order. */
-int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function* pixel,
-              const void* params, const tkp_call* call);
+TKP_API int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function* pixel,
+                      const void* params, const tkp_call* call);
 
 /* Rows `first` onwards of an operand, as a patch of no rows or columns yet. */
 static inline tkp_patch tkp_patch_at(const tkp_operand* operand, int32_t first, size_t row_bytes) {

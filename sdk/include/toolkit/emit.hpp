@@ -7,7 +7,10 @@
 //   }
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -28,6 +31,25 @@ constexpr tk_type type_of() {
     if (sizeof(T) == 2) return kSigned ? TK_INT16 : TK_UINT16;
     if (sizeof(T) == 4) return kSigned ? TK_INT32 : TK_UINT32;
     return kSigned ? TK_INT64 : TK_UINT64;
+  }
+}
+
+/// A C constant of exactly this value, but for the payload of a NaN.
+template <class T>
+std::string c_literal(T value) {
+  char digits[32];
+  std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(value)) return "(0.0f / 0.0f)";
+    if (std::isinf(value)) return value > 0 ? "(1.0f / 0.0f)" : "(-1.0f / 0.0f)";
+    return text + (text.find_first_of(".e") == std::string::npos ? ".0f" : "f");
+  } else if constexpr (sizeof(T) < sizeof(std::int32_t)) {
+    return text;
+  } else if constexpr (std::is_signed_v<T>) {
+    if (value != std::numeric_limits<T>::min()) return text;
+    return sizeof(T) == sizeof(std::int32_t) ? "INT32_MIN" : "INT64_MIN";
+  } else {
+    return text + "u";
   }
 }
 

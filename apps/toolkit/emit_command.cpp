@@ -1,0 +1,61 @@
+#include <iostream>
+
+#include "apps/toolkit/command.hpp"
+#include "apps/toolkit/firmware_request.hpp"
+#include "core/base/error.hpp"
+#include "core/report/summary.hpp"
+#include "core/report/table.hpp"
+
+namespace toolkit {
+namespace {
+
+std::string firmware_summary(const PlannedFirmware& planned, const Firmware& firmware,
+                             const std::string& name, const std::string& folder) {
+  std::vector<Row> rows{{"RAM", grouped(planned.ram_bytes()), "bytes, and the stack"}};
+  for (const Region& region : planned.regions) {
+    if (planned.regions.size() > 1)
+      rows.push_back({"  " + printable(region.memory.name), grouped(region.bytes),
+                      printable(region.memory.section)});
+  }
+  rows.push_back({"flash", grouped(firmware.constant_bytes), "bytes of constants, and the code"});
+  std::vector<std::string> sources;
+  for (const OutputFile& file : firmware.files) {
+    if (file.name.ends_with(".c")) sources.push_back(file.name);
+  }
+  return cat("Wrote C for ", counted(planned.files.size(), "model"), " to ", printable(folder),
+             ":\n", format_table("lrl", rows), "Include ", name, ".h and compile ",
+             join(sources, " and "), firmware.libraries.empty() ? "" : ", with your own ",
+             printable(join(firmware.libraries, " and ")), ".\n");
+}
+
+ExitCode run_emit(const Arguments& arguments) {
+  const std::string folder = arguments.required("output");
+  const FirmwareRequest wanted = read_firmware_request(arguments);
+  const Request request = read_request(arguments, Runtime::native);
+  const PlannedFirmware planned = plan_firmware(wanted, request, plan_file);
+  if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
+
+  const Firmware firmware = make_firmware(wanted, request, planned);
+  write_firmware(folder, firmware);
+  for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
+  }
+  std::cout << firmware_summary(planned, firmware, wanted.options.name, folder);
+  return kDone;
+}
+
+}  // namespace
+
+Command emit_command() {
+  std::vector<Flag> flags = firmware_flags();
+  flags.insert(flags.begin(), {"output,o", "DIR", "the folder to write into"});
+  return {"emit",
+          "Write models as C, with no interpreter and no heap",
+          "MODEL... --target-profile PROFILE -o DIR [--name NAME] [FLAGS]",
+          {"emit model.tflite --target-profile cortex-m55 -o out",
+           "emit wake.tflite person.tflite --target-profile cortex-m4 -o out --name app"},
+          with_planning_flags(flags),
+          run_emit};
+}
+
+}  // namespace toolkit

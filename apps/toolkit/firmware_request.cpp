@@ -1,0 +1,125 @@
+#include "apps/toolkit/firmware_request.hpp"
+
+#include "core/base/error.hpp"
+#include "core/emit/self_test.hpp"
+#include "core/report/summary.hpp"
+#include "core/run/tensor_files.hpp"
+
+namespace toolkit {
+namespace {
+
+std::vector<Region> regions_of(const std::vector<PlannedFile>& files) {
+  std::vector<const Plan*> plans;
+  plans.reserve(files.size());
+  for (const PlannedFile& file : files) plans.push_back(&file.plan);
+  return map_memories(plans);
+}
+
+/// The request, with each memory smaller by the state that the other models keep in it.
+Request beside_the_others(Request request, const std::vector<Region>& regions, const Plan& plan) {
+  request.options.budget.reset();
+  request.profile.memories.clear();
+  for (std::size_t i = 0; i < regions.size(); ++i) {
+    Memory& memory = request.profile.memories.emplace_back(regions[i].memory);
+    const MemoryUse& own = plan.layout.memories[i];
+    const std::uint64_t others =
+        regions[i].bytes - regions[i].working_bytes - (own.total_bytes - own.arena_bytes);
+    if (memory.size) memory.reserved = std::min(*memory.size, memory.reserved + others);
+  }
+  return request;
+}
+
+std::string shared_misfit(const std::vector<Region>& regions) {
+  for (const Region& region : regions) {
+    if (region.shortfall() == 0) continue;
+    return cat("the models do not fit together: in ", in_quotes(region.memory.name),
+               " the largest arena takes ", grouped(region.working_bytes),
+               " bytes and their state ", grouped(region.bytes - region.working_bytes),
+               ", which is ", grouped(region.shortfall()), " too many.\n");
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string file_name(const std::string& path) {
+  return std::filesystem::path(path).filename().string();
+}
+
+std::vector<Flag> firmware_flags() {
+  return {{"name", "NAME", "of the files, and the prefix of the C names; default: the model's"},
+          {"caller-arena", "", "every function takes the arena from its caller"},
+          {"self-test", "", "add a function that checks a known run on the device"},
+          {"input", "FILE...", "the self-test's input, as for run; default: made up", true}};
+}
+
+FirmwareRequest read_firmware_request(const Arguments& arguments) {
+  FirmwareRequest wanted{.models = arguments.operands,
+                         .self_test = arguments.has("self-test"),
+                         .test_inputs = arguments.all("input")};
+  if (wanted.models.empty()) throw UsageError("MODEL is missing");
+  const bool several = wanted.models.size() > 1;
+  if (!wanted.test_inputs.empty() && (several || !wanted.self_test))
+    throw UsageError("--input is for the --self-test of one model");
+  const std::string name =
+      arguments.text("name").value_or(several ? "models" : firmware_name_for(wanted.models[0]));
+  if (const char* fault = firmware_name_fault(name))
+    throw UsageError("the name ", in_quotes(name), " cannot be used: ", fault);
+  wanted.options = {name, arguments.has("caller-arena")};
+
+  for (const std::string& model : wanted.models) {
+    const std::string prefix = several ? cat(name, "_", firmware_name_for(model)) : name;
+    if (std::ranges::count(wanted.prefixes, prefix) != 0)
+      throw UsageError("two models would both be called ", prefix, "; rename one file");
+    wanted.prefixes.push_back(prefix);
+  }
+  return wanted;
+}
+
+std::uint64_t PlannedFirmware::ram_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Region& region : regions) bytes += region.bytes;
+  return bytes;
+}
+
+PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& request,
+                              const FilePlanner& plan) {
+  PlannedFirmware planned;
+  for (const std::string& path : wanted.models) {
+    const PlannedFile& file = planned.files.emplace_back(plan(path, request));
+    if (!file.plan.fits())
+      planned.misfit += misfit_report(file.plan, file_name(path)) + file.advice;
+  }
+  planned.regions = regions_of(planned.files);
+  if (!planned.misfit.empty() || shared_misfit(planned.regions).empty()) return planned;
+
+  for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    planned.files[i] =
+        plan(wanted.models[i], beside_the_others(request, planned.regions, planned.files[i].plan));
+    for (std::size_t memory = 0; memory < planned.regions.size(); ++memory)
+      planned.files[i].plan.job.profile.memories[memory] = planned.regions[memory].memory;
+  }
+  planned.regions = regions_of(planned.files);
+  planned.misfit = shared_misfit(planned.regions);
+  return planned;
+}
+
+Firmware make_firmware(const FirmwareRequest& wanted, const Request& request,
+                       const PlannedFirmware& planned) {
+  const Target target(request.profile, request.plugins, Runtime::native);
+  std::vector<FirmwareModel> models;
+  for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    const Plan& plan = planned.files[i].plan;
+    models.push_back({wanted.prefixes[i], file_name(wanted.models[i]), &plan});
+    if (!wanted.self_test) continue;
+    const Subgraph& entry = plan.job.graph.subgraphs[plan.job.entry];
+    std::optional<std::vector<Bytes>> inputs;
+    if (!wanted.test_inputs.empty())
+      inputs = read_tensor_files(wanted.test_inputs, tensors_of(entry, entry.inputs), 1).front();
+    models.back().self_test =
+        with_context(wanted.models[i], [&] { return make_known_run(plan, target, inputs); });
+  }
+  return emit_firmware(models, target, wanted.options);
+}
+
+}  // namespace toolkit

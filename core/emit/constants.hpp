@@ -1,0 +1,51 @@
+// The arrays that go into flash.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "core/base/bytes.hpp"
+#include "core/emit/c_text.hpp"
+
+namespace toolkit {
+
+struct Constant {
+  std::string role;
+  std::string description;  // for its comment
+  ElementType type = ElementType::uint8;
+  Bytes data;
+  std::uint32_t alignment = 1;
+  std::uint32_t over_read = 0;
+};
+
+class ConstantPool {
+ public:
+  /// Every array is declared with the macro `attributes`.
+  ConstantPool(std::string prefix, std::string attributes)
+      : prefix_(std::move(prefix)), attributes_(std::move(attributes)) {}
+
+  /// The array's name, which lasts as long as the pool. Equal values share one array.
+  const std::string& add(Constant constant);
+
+  struct Definitions {
+    std::string text;
+    std::uint64_t bytes = 0;
+  };
+  /// Of the arrays that `source` mentions.
+  Definitions define_for(std::string_view source) const;
+
+ private:
+  struct Entry {
+    std::string name;
+    Constant constant;
+  };
+
+  std::string prefix_;
+  std::string attributes_;
+  std::deque<Entry> entries_;
+  std::map<ElementType, std::unordered_map<std::string_view, Entry*>> by_value_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/emit/interface.hpp"
+
+namespace toolkit {
+
+/// The header that users include, after its first line.
+std::string firmware_header(const SharedInterface& shared,
+                            const std::vector<ModelInterface>& models);
+
+}  // namespace toolkit

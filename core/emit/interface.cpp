@@ -1,0 +1,102 @@
+#include "core/emit/interface.hpp"
+
+#include "core/base/error.hpp"
+
+namespace toolkit {
+namespace {
+
+std::vector<Port> ports_of(const FirmwareModel& model, const std::vector<TensorId>& ids,
+                           const char* kind) {
+  const Job& job = model.plan->job;
+  std::vector<Port> ports;
+  for (const TensorId id : ids) {
+    const std::string name = cat(model.name, "_", kind, "_", ports.size());
+    ports.push_back({id, &job.graph[TensorRef{job.entry, id}], name, uppercase(name)});
+  }
+  return ports;
+}
+
+bool is_streamed(const Layout& layout, TensorId input) {
+  return std::ranges::any_of(layout.cascades, [&](const Cascade& cascade) {
+    return std::ranges::count(cascade.streams, input, &Stream::tensor) != 0;
+  });
+}
+
+}  // namespace
+
+SharedInterface::SharedInterface(const std::vector<FirmwareModel>& models,
+                                 const FirmwareOptions& options)
+    : name(options.name),
+      macro(uppercase(name)),
+      caller_arena(options.caller_arena),
+      streams(models.front().plan->job.rules.stream_input) {
+  std::vector<const Plan*> plans(models.size());
+  std::ranges::transform(models, plans.begin(), &FirmwareModel::plan);
+  const auto add = [&](Region region, std::string word) {
+    while (std::ranges::count(blocks, word, &Block::word) != 0) word += cat("_", blocks.size());
+    blocks.push_back({std::move(region), word, uppercase(cat(name, "_", word)),
+                      cat(caller_arena ? "tk" : name, "_", word)});
+  };
+  const std::vector<Region> regions = map_memories(plans);
+  for (const Region& region : regions) {
+    add(region, lowercase(c_word(regions.size() == 1 ? "arena" : "arena " + region.memory.name)));
+  }
+  if (plans.front()->job.rules.external_scratch) add(map_external_scratch(plans), "scratch");
+}
+
+std::vector<Parameter> SharedInterface::memory_parameters(const std::string& lead) const {
+  std::vector<Parameter> parameters;
+  for (const Block& block : blocks) {
+    if (caller_arena) parameters.push_back({"void*", lead + block.word});
+  }
+  return parameters;
+}
+
+ModelInterface::ModelInterface(const SharedInterface& shared_interface,
+                               const FirmwareModel& firmware_model, std::size_t position)
+    : shared(shared_interface),
+      model(firmware_model),
+      index(position),
+      inputs(ports_of(model, job().graph.subgraphs[job().entry].inputs, "input")),
+      outputs(ports_of(model, job().graph.subgraphs[job().entry].outputs, "output")) {
+  for (Port& input : inputs) {
+    if (is_streamed(layout(), input.id)) input.supply = Port::Supply::rows;
+    if (!job().rules.external_inputs || layout().find(BufferId::of({job().entry, input.id})))
+      continue;
+    input.supply = Port::Supply::external;
+    if (std::ranges::count(outputs, input.id, &Port::id) != 0) {
+      throw UsageError("--external-inputs cannot be used: ",
+                       describe(job().graph, TensorRef{job().entry, input.id}),
+                       " is also an output");
+    }
+  }
+}
+
+std::vector<Parameter> ModelInterface::invoke_parameters(const std::string& lead) const {
+  std::vector<Parameter> parameters = shared.memory_parameters(lead);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].supply != Port::Supply::external) continue;
+    parameters.push_back(
+        {cat("const ", c_type(inputs[i].tensor->type), "*"), cat(lead, "input_", i)});
+  }
+  if (std::ranges::count(inputs, Port::Supply::rows, &Port::supply) != 0) {
+    parameters.push_back({shared.name + "_row_source*", lead + "rows"});
+    parameters.push_back({"void*", lead + "context"});
+  }
+  return parameters;
+}
+
+OperandNeeds ModelInterface::needs_of(const Port& input) const {
+  OperandNeeds all{.alignment = traits_of(input.tensor->type).alignment};
+  for (const OperatorId op : layout().schedule.order[job().entry]) {
+    const OperatorRef ref{job().entry, op};
+    for (std::size_t i = 0; i < job().graph[ref].inputs.size(); ++i) {
+      if (job().graph[ref].inputs[i] != input.id) continue;
+      all.alignment = std::max(all.alignment, job().kernel(ref).inputs[i].alignment);
+      all.over_read = std::max(all.over_read, job().kernel(ref).inputs[i].over_read);
+    }
+  }
+  return all;
+}
+
+}  // namespace toolkit

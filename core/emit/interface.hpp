@@ -1,0 +1,63 @@
+// The names and signatures that the emitted header declares and the emitted sources use.
+//
+// A parameter that the header calls `arena` is `tk_arena` in the sources, where plugins' statements
+// see it.
+#pragma once
+
+#include "core/emit/c_text.hpp"
+#include "core/emit/firmware.hpp"
+#include "core/emit/memory_map.hpp"
+
+namespace toolkit {
+
+/// A region, by its C names.
+struct Block {
+  Region region;
+  std::string word;     // "arena", or "arena_dtcm"
+  std::string macro;    // "NET_ARENA"; _BYTES and others follow it
+  std::string address;  // the static array, or the parameter
+};
+
+/// What the models share.
+struct SharedInterface {
+  SharedInterface(const std::vector<FirmwareModel>& models, const FirmwareOptions& options);
+
+  std::string name;
+  std::string macro;
+  bool caller_arena;
+  bool streams;               // invoke takes a row source
+  std::vector<Block> blocks;  // the memories, then any external scratch
+
+  /// Those that every function takes first: none, unless the caller supplies the memory.
+  std::vector<Parameter> memory_parameters(const std::string& lead) const;
+};
+
+/// An input or an output of a model.
+struct Port {
+  enum class Supply { arena, external, rows };
+
+  TensorId id = 0;
+  const Tensor* tensor = nullptr;
+  std::string name;   // "net_input_0"
+  std::string macro;  // "NET_INPUT_0"
+  Supply supply = Supply::arena;
+};
+
+struct ModelInterface {
+  ModelInterface(const SharedInterface& shared_interface, const FirmwareModel& firmware_model,
+                 std::size_t position);
+
+  const SharedInterface& shared;
+  const FirmwareModel& model;
+  std::size_t index;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+
+  const Job& job() const { return model.plan->job; }
+  const Layout& layout() const { return model.plan->layout; }
+  std::vector<Parameter> invoke_parameters(const std::string& lead) const;
+  /// The alignment and over-read that an input's readers ask for.
+  OperandNeeds needs_of(const Port& input) const;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,80 @@
+#include "core/emit/memory_map.hpp"
+
+#include "core/base/checked.hpp"
+
+namespace toolkit {
+namespace {
+
+void check_can_share(const Plan& plan) {
+  for (const Buffer& buffer : plan.layout.buffers) {
+    if (buffer.permanent && buffer.in_arena) {
+      throw UsageError("several models cannot share an arena that keeps ",
+                       describe(plan.job, buffer.id), " between runs; emit them one by one");
+    }
+  }
+}
+
+/// The largest of the buffers in that memory; of its state alone unless `with_arena`.
+std::uint32_t largest_alignment(const Plan& plan, std::size_t memory, bool with_arena) {
+  std::uint32_t alignment = plan.job.granule();
+  for (const Buffer& buffer : plan.layout.buffers) {
+    if (buffer.memory == memory && (with_arena || !buffer.in_arena))
+      alignment = std::max(alignment, buffer.alignment);
+  }
+  return alignment;
+}
+
+}  // namespace
+
+std::vector<Region> map_memories(const std::vector<const Plan*>& plans) {
+  if (plans.size() > 1) {
+    for (const Plan* plan : plans) check_can_share(*plan);
+  }
+  std::vector<Region> regions;
+  for (const Memory& memory : plans.front()->job.profile.memories) {
+    const std::size_t index = regions.size();
+    Region& region = regions.emplace_back(memory);
+    for (const Plan* plan : plans) {
+      region.working_bytes =
+          std::max(region.working_bytes, plan->layout.memories[index].arena_bytes);
+      region.alignment = std::max(region.alignment, largest_alignment(*plan, index, true));
+    }
+    region.bytes = region.working_bytes;
+    for (const Plan* plan : plans) {
+      const auto [arena_bytes, total_bytes] = plan->layout.memories[index];
+      const std::uint64_t shift =
+          align_up(region.bytes - arena_bytes, largest_alignment(*plan, index, false));
+      region.state_shifts.push_back(shift);
+      if (total_bytes > arena_bytes) region.bytes = total_bytes + shift;
+    }
+  }
+  return regions;
+}
+
+std::vector<std::uint64_t> external_scratch_offsets(const Job& job, const KernelChoice& kernel) {
+  std::vector<std::uint64_t> offsets;
+  std::uint64_t end = 0;
+  for (const BufferRequest& request : kernel.scratch) {
+    offsets.push_back(align_up(end, std::max(request.alignment, job.granule())));
+    end = offsets.back() + request.size + request.over_read;
+  }
+  offsets.push_back(end);
+  return offsets;
+}
+
+Region map_external_scratch(const std::vector<const Plan*>& plans) {
+  Region region{{"scratch"}};
+  for (const Plan* plan : plans) {
+    region.alignment = std::max(region.alignment, plan->job.granule());
+    for (const OperatorRef step : plan->layout.schedule.steps) {
+      const KernelChoice& kernel = plan->job.kernel(step);
+      region.bytes = std::max(region.bytes, external_scratch_offsets(plan->job, kernel).back());
+      for (const BufferRequest& request : kernel.scratch)
+        region.alignment = std::max(region.alignment, request.alignment);
+    }
+  }
+  region.working_bytes = region.bytes;
+  return region;
+}
+
+}  // namespace toolkit

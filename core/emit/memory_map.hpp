@@ -1,0 +1,33 @@
+// Where several plans lie in the memories that they share.
+//
+//   | the largest arena | state of model 0 | state of model 1 |
+#pragma once
+
+#include <vector>
+
+#include "core/plan/plan.hpp"
+
+namespace toolkit {
+
+struct Region {
+  Memory memory;
+  std::uint64_t working_bytes = 0;  // at its start; they hold nothing between runs
+  std::uint64_t bytes = 0;
+  std::uint32_t alignment = 1;
+  std::vector<std::uint64_t> state_shifts;  // by model: added to the offsets of its state
+
+  std::uint64_t shortfall() const {
+    return bytes - std::min(bytes, memory.capacity().value_or(bytes));
+  }
+};
+
+/// One for each memory of the plans' profile. Throws a UsageError if a plan keeps something in its
+/// arena that another would overwrite.
+std::vector<Region> map_memories(const std::vector<const Plan*>& plans);
+
+/// Under --external-scratch: the offset of each of the kernel's requests, and then their end.
+std::vector<std::uint64_t> external_scratch_offsets(const Job& job, const KernelChoice& kernel);
+/// A region that holds the scratch of any one kernel of these plans.
+Region map_external_scratch(const std::vector<const Plan*>& plans);
+
+}  // namespace toolkit

@@ -1,0 +1,100 @@
+#include "plugins/portable/emit.hpp"
+
+#include "plugins/common/c_text.hpp"
+#include "plugins/portable/portable.hpp"
+
+namespace toolkit::plugins::portable {
+namespace {
+
+/// Static, so that unused kernels take no flash and two emitted models link into one image.
+constexpr const char* kLinkage = R"(#define TKP_API static
+#ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wunused-function"
+#endif
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#endif
+)";
+
+const KernelSources& kernel_sources() {
+  static const KernelSources sources{
+#include "portable_kernels.inc"
+  };
+  return sources;
+}
+
+std::string initialiser(const Field& field, const sdk::Emitter& out) {
+  return std::visit(
+      [&]<class Value>(const Value& value) -> std::string {
+        if constexpr (std::is_arithmetic_v<Value>) {
+          return sdk::c_literal(value);
+        } else {
+          if (field.is_pointer) {
+            return out.table(field.designator.substr(field.designator.rfind('.') + 1), value);
+          }
+          std::vector<std::string> items;
+          items.reserve(value.size());
+          for (const auto element : value) items.push_back(sdk::c_literal(element));
+          return items.empty() ? "0" : braced(items, items.size());
+        }
+      },
+      field.value);
+}
+
+std::string operand_list(const tk_emit_operand* const* operands, std::size_t count,
+                         const std::vector<std::size_t>& unread) {
+  std::vector<std::string> items(count, "{NULL, 0, 0}");
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::ranges::count(unread, i) != 0) continue;
+    items[i] = braced({std::string("(void*)") + operands[i]->data, operands[i]->first_row,
+                       std::to_string(operands[i]->ring_rows)});
+  }
+  return braced(items, 1);
+}
+
+}  // namespace
+
+void ship(const std::string& file, const sdk::Emitter& out) {
+  out.support("tkp_linkage", kLinkage);
+  kernel_sources().ship(file, out);
+}
+
+void declare_call(const sdk::Operator& op, const tk_emit_call& call, std::size_t scratch_count,
+                  const std::vector<std::size_t>& unread_inputs, const sdk::Emitter& out) {
+  out.statement("const tkp_operand inputs[] = " +
+                operand_list(call.inputs, op.input_count(), unread_inputs) + ";");
+  out.statement(
+      "const tkp_operand outputs[] = " + operand_list(call.outputs, op.output_count(), {}) + ";");
+  if (scratch_count != 0) {
+    out.statement(
+        "void* const scratch[] = " + braced({call.scratch, call.scratch + scratch_count}) + ";");
+  }
+  const bool whole = call.end_row == nullptr;
+  out.statement(
+      "const tkp_call call = " +
+      braced({"inputs", "outputs", scratch_count != 0 ? "scratch" : "NULL", call.accumulator,
+              whole ? "0" : call.first_row, whole ? "0" : call.end_row}) +
+      ";");
+}
+
+void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
+          const sdk::Emitter& out) {
+  const std::unique_ptr<Layer> layer = prepare(op, values);
+  ship(kernel_sources().file_of(layer->function), out);
+
+  std::map<std::string, std::string> last_values;  // a member may be set twice
+  for (const Field& field : layer->fields) last_values[field.designator] = initialiser(field, out);
+  std::vector<std::string> members;
+  for (const Field& field : layer->fields) {
+    const auto value = last_values.extract(field.designator);
+    if (value && value.mapped() != "0")
+      members.push_back("." + field.designator + " = " + value.mapped());
+  }
+  out.statement("static const " + layer->params_type +
+                " params = " + (members.empty() ? "{0}" : braced(members, 1)) + ";");
+  declare_call(op, call, std::get<sdk::Kernel>(choose(op)).buffers.size(), layer->unread_inputs,
+               out);
+  out.statement("return " + layer->function + "(&params, &call);");
+}
+
+}  // namespace toolkit::plugins::portable

@@ -1,0 +1,19 @@
+// The portable kernels, as emitted C.
+#pragma once
+
+#include "toolkit/emit.hpp"
+
+namespace toolkit::plugins::portable {
+
+/// Writes the call of the kernel that `choose` gave the operator.
+void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
+          const sdk::Emitter& out);
+
+/// Ships a file of kernels/, with all that it needs.
+void ship(const std::string& file, const sdk::Emitter& out);
+
+/// Declares `call`, the tkp_call of these operands. `unread_inputs` are left null.
+void declare_call(const sdk::Operator& op, const tk_emit_call& call, std::size_t scratch_count,
+                  const std::vector<std::size_t>& unread_inputs, const sdk::Emitter& out);
+
+}  // namespace toolkit::plugins::portable
