@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libxnnpack-dev libpthreadpool-dev
 )
 TEST_PACKAGES=(
-  doctest-dev clang-format-19 clang-tidy-19 python3-venv
+  doctest-dev clang-format-19 clang-tidy-19 python3-venv chromium
   gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 )
 

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/plan/planned_model.hpp"
+#include "core/report/plan_html.hpp"
 #include "core/report/plan_json.hpp"
 #include "core/report/summary.hpp"
 #include "core/report/tflm_header.hpp"
@@ -40,7 +41,7 @@ Runtime runtime_from(const Arguments& arguments) {
 /// Only the planned model may replace the model.
 void check_outputs_differ(const Arguments& arguments, const std::string& model) {
   std::vector<std::string> taken{model, arguments.required("target-profile")};
-  for (const std::string flag : {"output", "json", "header"}) {
+  for (const std::string flag : {"output", "json", "header", "report"}) {
     const auto path = arguments.text(flag);
     if (!path || (flag == "json" && *path == "-")) continue;
     check_not_among(*path, {taken.begin() + (flag == "output" ? 1 : 0), taken.end()});
@@ -63,6 +64,7 @@ ExitCode run(const Arguments& arguments) {
     if (header) write_file(*header, tflm_header(plan, planned, fs::path(*header).stem().string()));
   }
   const std::string name = fs::path(path).filename().string();
+  if (const auto report = arguments.text("report")) write_file(*report, plan_html(plan, name));
   if (json == "-") {
     std::cout << plan_json(plan, arguments.has("prepared"));
   } else {
@@ -93,6 +95,7 @@ Command plan_command() {
               {"json", "FILE", "write the plan as JSON; - prints it in place of the summary"},
               {"prepared", "",
                "put the integer layers' multipliers, shifts and folded biases in the JSON"},
+              {"report", "FILE", "write an HTML page that shows where the memory goes"},
               {"header", "FILE", "write a C++ header for TFLM: model, arena size and resolver"},
               {"verbose,v", "", "list every step and buffer"},
               {"runtime", "NAME", "who executes the plan: " + join(runtime_names(), ", ")},

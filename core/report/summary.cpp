@@ -7,7 +7,6 @@
 #include "core/base/text.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/plan/one_job.hpp"
-#include "core/report/table.hpp"
 
 namespace toolkit {
 namespace {
@@ -23,14 +22,6 @@ std::string shortened(const std::string& name) {
   return "..." + name.substr(start);
 }
 
-std::string shape_of(const Job& job, const Buffer& buffer) {
-  if (buffer.id.kind != BufferId::Kind::tensor) return "";
-  const Tensor& tensor = job.graph[buffer.id.tensor()];
-  const bool is_ring = has_rows(tensor) && buffer.size < tensor.size() && !tensor.is_constant();
-  return (is_ring ? counted(buffer.size / row_bytes(tensor), "row") + " of " : "") +
-         type_and_shape(tensor);
-}
-
 std::string address_of(const Job& job, const Buffer& buffer) {
   if (job.runtime == Runtime::tflm && !buffer.in_arena) return "tail";
   const auto& memories = job.profile.memories;
@@ -41,28 +32,6 @@ std::string arena_note(const Plan& plan) {
   const std::string baseline = "baseline " + grouped(plan.baseline_bytes);
   if (plan.optimal()) return cat(baseline, "; optimal for ", plan.bound.scope);
   return cat(baseline, "; at least ", grouped(plan.bound.bytes), " for ", plan.bound.scope);
-}
-
-std::string figures(const Plan& plan) {
-  const Totals& totals = plan.totals;
-  std::vector<Row> rows{
-      {"arena", grouped(totals.arena_bytes), arena_note(plan)},
-      is_one_runtime(plan.job.runtime)
-          ? Row{"outside", grouped(totals.state_bytes), "what the table cannot place"}
-          : Row{"state", grouped(totals.state_bytes)}};
-  if (totals.kernel_bytes != 0) {
-    rows.push_back({"kernels", grouped(totals.kernel_bytes), "kept between runs"});
-  }
-  if (totals.tflm) {
-    rows.push_back(
-        {"TFLM", grouped(totals.ram_bytes - totals.arena_bytes - totals.state_bytes),
-         cat("bookkeeping; an estimate, for ", plan.job.profile.pointer_bits, "-bit pointers")});
-    rows.push_back({"total", grouped(totals.ram_bytes), "the tensor arena to give TFLM"});
-  }
-  rows.push_back(
-      {"weights", grouped(totals.weights_bytes),
-       plan.job.rules.constants_in_arena ? "copied into the arena" : "read-only, not in RAM"});
-  return format_table("lrl", rows);
 }
 
 std::string memories(const Plan& plan) {
@@ -126,53 +95,11 @@ std::string trade_off(const Plan& plan) {
 }
 
 std::string fallbacks(const Plan& plan) {
-  std::map<Row, std::size_t> counts;
-  for (const OperatorRef step : plan.layout.schedule.steps) {
-    const KernelChoice& kernel = plan.job.kernel(step);
-    if (kernel.rejections.empty()) continue;
-    ++counts[{plan.job.graph[step].name(),
-              kernel.supported() ? "on " + kernel.plugin : "unsupported", kernel.reasons()}];
-  }
-  std::vector<Row> rows;
-  rows.reserve(counts.size());
-  for (const auto& [row, count] : counts) {
-    rows.push_back({cat(count, " x"), row[0], row[1], row[2]});
-  }
+  const std::vector<Row> rows = fallback_rows(plan);
   return rows.empty() ? "" : "\nFallbacks:\n" + format_table("rlll", rows);
 }
 
-std::string notes(const Job& job) {
-  std::string text;
-  std::vector<TensorRef> dynamic;
-  for (const TensorId input : job.graph.subgraphs[job.entry].inputs) {
-    if (job.graph[TensorRef{job.entry, input}].is_dynamic()) dynamic.push_back({job.entry, input});
-  }
-  for (const SubgraphId id : job.reachable) {
-    const auto& tensors = job.graph.subgraphs[id].tensors;
-    const auto found = std::ranges::find_if(tensors, &Tensor::is_dynamic);
-    if (dynamic.empty() && found != tensors.end()) {
-      dynamic.push_back({id, static_cast<TensorId>(found - tensors.begin())});
-    }
-  }
-  if (!dynamic.empty()) {
-    const Tensor& tensor = job.graph[dynamic.front()];
-    text += cat(
-        "Dynamic dimensions take the sizes in the file: ", in_quotes(shortened(tensor.name)), " [",
-        join(tensor.shape_signature, ","), "] is planned as [", join(tensor.shape, ","), "].\n");
-  }
-  if (job.graph.signatures.size() > 1) {
-    std::vector<std::string> others;
-    for (const Signature& signature : job.graph.signatures) {
-      if (signature.subgraph != job.entry) others.push_back(in_quotes(signature.name));
-    }
-    text += cat("Signatures that this plan leaves out: ", join(others, ", "),
-                job.runtime == Runtime::native ? " (see --signature).\n" : ".\n");
-  }
-  if (!job.pinned.empty() && !is_one_runtime(job.runtime)) {
-    text += cat("The model fixes the offsets of ", counted(job.pinned.size(), "tensor"), ".\n");
-  }
-  return text.empty() ? "" : "\n" + text;
-}
+}  // namespace
 
 std::string verdict_line(const Plan& plan, const std::string& model_name) {
   const std::string needs =
@@ -192,7 +119,85 @@ std::string verdict_line(const Plan& plan, const std::string& model_name) {
              grouped(plan.shortfall_bytes), " short.");
 }
 
-}  // namespace
+std::vector<Row> figure_rows(const Plan& plan) {
+  const Totals& totals = plan.totals;
+  std::vector<Row> rows{
+      {"arena", grouped(totals.arena_bytes), arena_note(plan)},
+      is_one_runtime(plan.job.runtime)
+          ? Row{"outside", grouped(totals.state_bytes), "what the table cannot place"}
+          : Row{"state", grouped(totals.state_bytes)}};
+  if (totals.kernel_bytes != 0) {
+    rows.push_back({"kernels", grouped(totals.kernel_bytes), "kept between runs"});
+  }
+  if (totals.tflm) {
+    rows.push_back(
+        {"TFLM", grouped(totals.ram_bytes - totals.arena_bytes - totals.state_bytes),
+         cat("bookkeeping; an estimate, for ", plan.job.profile.pointer_bits, "-bit pointers")});
+    rows.push_back({"total", grouped(totals.ram_bytes), "the tensor arena to give TFLM"});
+  }
+  rows.push_back(
+      {"weights", grouped(totals.weights_bytes),
+       plan.job.rules.constants_in_arena ? "copied into the arena" : "read-only, not in RAM"});
+  return rows;
+}
+
+std::vector<Row> fallback_rows(const Plan& plan) {
+  std::map<Row, std::size_t> counts;
+  for (const OperatorRef step : plan.layout.schedule.steps) {
+    const KernelChoice& kernel = plan.job.kernel(step);
+    if (kernel.rejections.empty()) continue;
+    ++counts[{plan.job.graph[step].name(),
+              kernel.supported() ? "on " + kernel.plugin : "unsupported", kernel.reasons()}];
+  }
+  std::vector<Row> rows;
+  rows.reserve(counts.size());
+  for (const auto& [row, count] : counts) {
+    rows.push_back({cat(count, " x"), row[0], row[1], row[2]});
+  }
+  return rows;
+}
+
+std::vector<std::string> job_notes(const Job& job) {
+  std::vector<std::string> notes;
+  std::vector<TensorRef> dynamic;
+  for (const TensorId input : job.graph.subgraphs[job.entry].inputs) {
+    if (job.graph[TensorRef{job.entry, input}].is_dynamic()) dynamic.push_back({job.entry, input});
+  }
+  for (const SubgraphId id : job.reachable) {
+    const auto& tensors = job.graph.subgraphs[id].tensors;
+    const auto found = std::ranges::find_if(tensors, &Tensor::is_dynamic);
+    if (dynamic.empty() && found != tensors.end()) {
+      dynamic.push_back({id, static_cast<TensorId>(found - tensors.begin())});
+    }
+  }
+  if (!dynamic.empty()) {
+    const Tensor& tensor = job.graph[dynamic.front()];
+    notes.push_back(cat(
+        "Dynamic dimensions take the sizes in the file: ", in_quotes(shortened(tensor.name)), " [",
+        join(tensor.shape_signature, ","), "] is planned as [", join(tensor.shape, ","), "]."));
+  }
+  if (job.graph.signatures.size() > 1) {
+    std::vector<std::string> others;
+    for (const Signature& signature : job.graph.signatures) {
+      if (signature.subgraph != job.entry) others.push_back(in_quotes(signature.name));
+    }
+    notes.push_back(cat("Signatures that this plan leaves out: ", join(others, ", "),
+                        job.runtime == Runtime::native ? " (see --signature)." : "."));
+  }
+  if (!job.pinned.empty() && !is_one_runtime(job.runtime)) {
+    notes.push_back(
+        cat("The model fixes the offsets of ", counted(job.pinned.size(), "tensor"), "."));
+  }
+  return notes;
+}
+
+std::string shape_of(const Job& job, const Buffer& buffer) {
+  if (buffer.id.kind != BufferId::Kind::tensor) return "";
+  const Tensor& tensor = job.graph[buffer.id.tensor()];
+  const bool is_ring = has_rows(tensor) && buffer.size < tensor.size() && !tensor.is_constant();
+  return (is_ring ? counted(buffer.size / row_bytes(tensor), "row") + " of " : "") +
+         type_and_shape(tensor);
+}
 
 std::string misfit_report(const Plan& plan, const std::string& model_name) {
   const Peak top = find_peak(plan.layout);
@@ -226,9 +231,10 @@ std::string rewrite_summary(const Job& job) {
 }
 
 std::string plan_summary(const Plan& plan, const std::string& model_name) {
-  return cat(verdict_line(plan, model_name), "\n\n", figures(plan), memories(plan), peak(plan),
-             cascades(plan), trade_off(plan), fallbacks(plan), rewrite_summary(plan.job),
-             notes(plan.job));
+  const std::vector<std::string> notes = job_notes(plan.job);
+  return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
+             memories(plan), peak(plan), cascades(plan), trade_off(plan), fallbacks(plan),
+             rewrite_summary(plan.job), notes.empty() ? "" : cat("\n", join(notes, "\n"), "\n"));
 }
 
 std::string layout_listing(const Job& job, const Layout& layout) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/plan/plan.hpp"
+#include "core/report/table.hpp"
 
 namespace toolkit {
 
@@ -18,5 +20,17 @@ std::string layout_listing(const Job& job, const Layout& layout);
 
 /// What rewriting changed, and the bytes that each change saved or added; "" if nothing.
 std::string rewrite_summary(const Job& job);
+
+// The parts of the summary that the HTML report shows too.
+
+std::string verdict_line(const Plan& plan, const std::string& model_name);
+/// Each row has a part of the plan, its bytes, and perhaps a remark.
+std::vector<Row> figure_rows(const Plan& plan);
+/// Each row has a count, an operator, where it runs, and why.
+std::vector<Row> fallback_rows(const Plan& plan);
+/// Sentences on what the plan assumes or leaves out.
+std::vector<std::string> job_notes(const Job& job);
+/// A tensor's type and shape, and a ring's rows; "" for other buffers.
+std::string shape_of(const Job& job, const Buffer& buffer);
 
 }  // namespace toolkit

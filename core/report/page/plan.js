@@ -1,0 +1,102 @@
+// The plan, joined with what plan_html.cpp adds to it, and the words for its steps and buffers.
+
+function readData(selector) {
+  const clean = (_key, value) => (typeof value === "string" ? visible(value) : value);
+  return JSON.parse(find(selector).textContent, clean);
+}
+
+const plan = readData("#plan-data");
+const page = readData("#page-data");
+const { steps, memories } = plan;
+const cascades = plan.groups.filter((group) => group.kind === "cascade");
+const hasBodies = steps.some((step) => step.subgraph !== steps[0].subgraph);
+
+memories.forEach((memory, i) => Object.assign(memory, page.memories[i]));
+cascades.forEach((cascade, i) => (cascade.title = `cascade ${i + 1}`));
+
+steps.forEach((step, number) => {
+  const group = plan.groups[step.group];
+  step.number = number;
+  step.live = page.live_bytes[number];
+  step.name = step.custom_name ?? step.operator;
+  step.runs = step.plugin ? `${step.plugin}: ${step.kernel}` : "unsupported";
+  step.reasons = step.fallbacks.map((no) => `${no.plugin}: ${no.reason}`).join("; ");
+  step.body = step.subgraph === steps[0].subgraph ? "" : `subgraph ${step.subgraph}`;
+  step.within = step.body || (group?.title ?? group?.kind ?? "");
+  step.words = [step.name, step.runs, step.reasons, step.within].join(" ").toLowerCase();
+});
+
+const ringOwners = new Map(
+  cascades.flatMap((cascade) => cascade.rings.map((ring) => [ring.tensor, cascade])),
+);
+plan.buffers.forEach((buffer, i) => {
+  const inEntry = buffer.kind === "tensor" && buffer.subgraph === steps[0]?.subgraph;
+  Object.assign(buffer, page.buffers[i]);
+  buffer.name ||= `(${buffer.kind} ${buffer.index})`;
+  buffer.cascade = inEntry ? ringOwners.get(buffer.index) : undefined;
+  buffer.colour = buffer.cascade && buffer.role === "activation" ? "ring" : buffer.role;
+  buffer.onMap = buffer.in_arena && buffer.lower < buffer.upper;
+  buffer.sharers = (buffer.shares_with ?? []).map((other) => plan.buffers[other]);
+  buffer.words = [buffer.name, buffer.role, buffer.colour, buffer.type].join(" ").toLowerCase();
+});
+
+/** In the order of their birth. */
+const buffers = [...plan.buffers].sort((a, b) => a.lower - b.lower || a.offset - b.offset);
+
+function aliveAt(step) {
+  return buffers
+    .filter((buffer) => buffer.onMap && buffer.lower <= step.number && step.number < buffer.upper)
+    .sort((a, b) => b.size - a.size);
+}
+
+function stepSpan({ lower, upper }) {
+  if (lower === upper) return "none";
+  return upper - lower === 1 ? `${lower}` : `${lower} to ${upper - 1}`;
+}
+
+/** Beside the arena, only a native plan chooses addresses. */
+const hasAddress = (buffer) => buffer.in_arena || page.runtime === "native";
+
+function addressOf(buffer) {
+  if (!hasAddress(buffer)) return "outside the arena";
+  return (memories.length > 1 ? `${buffer.memory} + ` : "") + grouped(buffer.offset);
+}
+
+/** The first few of `list`, each by `show`. */
+function few(list, show) {
+  if (list.length === 0) return null;
+  const shown = list.slice(0, 4).map((item) => element("div", {}, show(item)));
+  const rest = list.length - shown.length;
+  return element("div", {}, ...shown, rest > 0 ? `and ${grouped(rest)} more` : "");
+}
+
+const briefName = (buffer) => isolated(shortened(buffer.name, 48));
+
+function bufferCard(buffer, longestName, showOther) {
+  const { lower, upper, offset, size } = buffer;
+  const ends = lower < upper ? new Set([steps[lower], steps[upper - 1]]) : [];
+  const operators = [...ends].map((step) => step.name).join(" to ");
+  const bytes = `${addressOf(buffer)} (${hex(offset)} up to ${hex(offset + size)})`;
+  return card(isolated(shortened(buffer.name, longestName)), [
+    ["Role", buffer.role + (buffer.cascade ? `, a ring of ${buffer.cascade.title}` : "")],
+    ["Type", buffer.type],
+    ["Size", counted(size, "byte")],
+    ["Offset", hasAddress(buffer) ? bytes : addressOf(buffer)],
+    ["Steps", stepSpan(buffer) + (operators && ` (${operators})`)],
+    ["Subgraph", hasBodies && `${buffer.subgraph}`],
+    ["Shares bytes with", few(buffer.sharers, showOther)],
+    ["Note", buffer.pinned && "the model fixes its offset"],
+    ["Not on the map", !buffer.onMap && (buffer.in_arena ? "no step uses it" : "not in the arena")],
+  ]);
+}
+
+function stepCard(step, showBuffer) {
+  const sized = (buffer) => element("span", {}, `${grouped(buffer.size)}: `, showBuffer(buffer));
+  return card(`Step ${step.number}: ${step.name}`, [
+    ["Kernel", step.runs],
+    ["Fallback", step.reasons],
+    ["Part of", step.within],
+    ["Live", counted(step.live, "byte")],
+    ["Buffers", few(aliveAt(step), sized)],
+  ]);
+}

@@ -1,0 +1,75 @@
+// Fills page/page.html with its style, its scripts and the plan. The scripts do all the drawing.
+#include "core/report/plan_html.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "core/plan/occupancy.hpp"
+#include "core/report/plan_json.hpp"
+#include "core/report/summary.hpp"
+
+namespace toolkit {
+namespace {
+
+using PageParts = std::map<std::string_view, std::string>;
+
+/// What the page shows beyond the JSON plan. Its lists run parallel to the plan's.
+std::string page_json(const Plan& plan, const std::string& model_name) {
+  using PageJson = nlohmann::ordered_json;
+  const Profile& profile = plan.job.profile;
+  PageJson json{{"model", model_name},
+                {"target", profile.description},
+                {"runtime", traits_of(plan.job.runtime).name},
+                {"verdict", verdict_line(plan, model_name)},
+                {"figures", figure_rows(plan)},
+                {"fallbacks", fallback_rows(plan)},
+                {"notes", job_notes(plan.job)},
+                {"live_bytes", live_bytes_by_step(plan.layout)},
+                {"peak_step", find_peak(plan.layout).step},
+                {"chosen_trade_off",
+                 std::ranges::find_if(plan.trade_off, &TradeOff::chosen) - plan.trade_off.begin()}};
+  for (std::size_t i = 0; i < profile.memories.size(); ++i) {
+    const auto capacity = profile.memories[i].capacity();
+    json["memories"].push_back({{"capacity", capacity ? PageJson(*capacity) : PageJson()},
+                                {"ram_bytes", plan.totals.memories[i].ram_bytes},
+                                {"cost", profile.memories[i].cost}});
+  }
+  PageJson& buffers = json["buffers"] = PageJson::array();
+  for (const Buffer& buffer : plan.layout.buffers) {
+    buffers.push_back({{"type", shape_of(plan.job, buffer)}, {"in_arena", buffer.in_arena}});
+  }
+  return json.dump(-1, ' ', false, PageJson::error_handler_t::replace);
+}
+
+/// Only a '<' can end a script element or open a comment in it, and JSON has one only in strings.
+std::string for_script_element(std::string_view json) {
+  std::string safe;
+  for (const char c : json) safe += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+  return safe;
+}
+
+/// Replaces each {{name}}. What goes in is not searched again.
+std::string fill_page(std::string_view page, const PageParts& parts) {
+  std::string text;
+  for (auto open = page.find("{{"); open != std::string_view::npos; open = page.find("{{")) {
+    const auto close = page.find("}}", open);
+    text += page.substr(0, open);
+    text += parts.at(page.substr(open + 2, close - open - 2));
+    page.remove_prefix(close + 2);
+  }
+  return text += page;
+}
+
+}  // namespace
+
+std::string plan_html(const Plan& plan, const std::string& model_name) {
+  PageParts parts{
+#include "page_files.inc"
+  };
+  parts["plan"] = for_script_element(plan_json(plan));
+  parts["page"] = for_script_element(page_json(plan, model_name));
+  return fill_page(parts.at("page.html"), parts);
+}
+
+}  // namespace toolkit
