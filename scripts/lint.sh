@@ -12,7 +12,5 @@ find "${folders[@]}" -regex '.*\.\(c\|h\|cpp\|hpp\)' -print0 |
 .venv/bin/mypy
 
 # Last, since it takes minutes. Headers are checked through the sources that include them.
-# Clang 19 finds a deprecated call inside libstdc++ 12's stable_sort; g++ reports those of our own.
 find "${folders[@]}" -regex '.*\.\(c\|cpp\)' -print0 |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build --quiet \
-    --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-deprecated-declarations
+  xargs -0 .venv/bin/python scripts/tidy.py build

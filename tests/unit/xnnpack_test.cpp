@@ -100,7 +100,7 @@ Graph with_weights(Graph graph, const std::vector<float>& values) {
   return graph;
 }
 
-constexpr ElementType kFloat = ElementType::float32;
+constexpr ElementType kFloat32 = ElementType::float32;
 
 }  // namespace
 
@@ -109,7 +109,7 @@ TEST_SUITE("xnnpack") {
     const OpCode codes[] = {OpCode::CONV_2D,         OpCode::DEPTHWISE_CONV_2D,
                             OpCode::FULLY_CONNECTED, OpCode::TRANSPOSE_CONV,
                             OpCode::MAX_POOL_2D,     OpCode::AVERAGE_POOL_2D};
-    const ElementType types[] = {kFloat, ElementType::int8, ElementType::uint8};
+    const ElementType types[] = {kFloat32, ElementType::int8, ElementType::uint8};
     std::mt19937 random(7);
     const auto up_to = [&](std::uint32_t most) {
       return static_cast<std::int32_t>(random() % most + 1);
@@ -141,7 +141,7 @@ TEST_SUITE("xnnpack") {
                           .shape = {2},
                           .data = Bytes(std::vector<std::uint8_t>{32, 0, 0, 0, 32, 0, 0, 0})};
     for (const Graph& graph : {resize, plain_graph(OpCode::ADD, {{8, 3}, {3}}, {8, 3}),
-                               plain_graph(OpCode::LOGISTIC, {{8}}, {8}, kFloat)}) {
+                               plain_graph(OpCode::LOGISTIC, {{8}}, {8}, kFloat32)}) {
       check_heap(graph, ask(graph));
     }
   }
@@ -149,14 +149,14 @@ TEST_SUITE("xnnpack") {
   TEST_CASE("translated layers pad as TFLite does") {
     // SAME puts the odd column of padding on the right.
     const Graph conv = with_weights(
-        graph_of({.input = {1, 1, 4, 1}, .filter = {1, 3}, .stride = {1, 2}, .type = kFloat}),
+        graph_of({.input = {1, 1, 4, 1}, .filter = {1, 3}, .stride = {1, 2}, .type = kFloat32}),
         {1, 10, 100});
     CHECK(run(conv, {1, 2, 3, 4}).output == std::vector<float>{321, 43});
     const Graph transposed = with_weights(graph_of({.code = OpCode::TRANSPOSE_CONV,
                                                     .input = {1, 1, 2, 1},
                                                     .filter = {1, 3},
                                                     .stride = {1, 2},
-                                                    .type = kFloat}),
+                                                    .type = kFloat32}),
                                           {1, 10, 100});
     CHECK(run(transposed, {1, 2}).output == std::vector<float>{1, 10, 102, 20});
   }
@@ -168,7 +168,7 @@ TEST_SUITE("xnnpack") {
         {OpCode::NEG, {1.5F, -8}}, {OpCode::RELU, {0, 8}},          {OpCode::RELU6, {0, 6}},
         {OpCode::SUB, {0, 0}},     {OpCode::RELU_N1_TO_1, {-1, 1}}, {OpCode::SQUARE, {2.25F, 64}}};
     for (const auto& [code, expected] : cases) {
-      CHECK(run(plain_graph(code, {{2}, {2}}, {2}, kFloat), {-1.5F, 8}).output == expected);
+      CHECK(run(plain_graph(code, {{2}, {2}}, {2}, kFloat32), {-1.5F, 8}).output == expected);
     }
     for (const OpCode code : {OpCode::ADD, OpCode::SUB, OpCode::MUL, OpCode::RELU6}) {
       CHECK(ask(plain_graph(code, {{2}, {2}}, {2}, ElementType::int8)).supported());

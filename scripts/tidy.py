@@ -1,0 +1,110 @@
+"""Runs clang-tidy on the given C and C++ files: tidy.py BUILD_FOLDER FILE...
+
+Most of clang-tidy's time goes to the standard headers, once for each file. So the C++ files that
+share a folder and compiler flags are checked as one unit, and need distinct file-local names.
+A unit holds their text, not #include lines, since some checks look only at the main file.
+"""
+
+import bisect
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TIDY = [
+    "clang-tidy-19",
+    "--quiet",
+    f"--config-file={Path(__file__).resolve().parents[1] / '.clang-tidy'}",
+    "--extra-arg=-fno-caret-diagnostics",
+    # Clang 19 finds a deprecated call inside libstdc++ 12's stable_sort; g++ reports our own.
+    "--extra-arg=-Wno-deprecated-declarations",
+]
+
+# A macro definition makes readability-duplicate-include forget the includes before it.
+BEFORE_FILE = "#define TOOLKIT_NEXT_FILE\n#undef TOOLKIT_NEXT_FILE\n#pragma clang diagnostic push\n"
+AFTER_FILE = "\n#pragma clang diagnostic pop\n"
+
+# Such a file needs a unit of its own: in a shared one, the header may have been read already.
+CONFIGURES_A_HEADER = re.compile(r"^#define .*^#include ", re.MULTILINE | re.DOTALL)
+
+# In a unit, another file's use of the name would hide an unused using-declaration.
+DECLARES_A_SHORT_NAME = re.compile(r"^using [\w:, ]+;", re.MULTILINE)
+UNUSED_NAMES = "--checks=-*,misc-unused-using-decls"
+
+Flags = tuple[str, ...]
+
+
+def compiler_flags(build: Path) -> dict[Path, Flags]:
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags[Path(entry["file"]).resolve()] = tuple(words[1 : words.index("-o")])
+    return flags
+
+
+def group(files: list[Path], flags: dict[Path, Flags]) -> list[list[Path]]:
+    """The largest first, so that no core is left with a long one at the end."""
+    units: dict[object, list[Path]] = {}
+    for file in sorted(files):
+        shares = file.suffix == ".cpp" and not CONFIGURES_A_HEADER.search(file.read_text())
+        key = (file.parent, flags[file]) if shares and file in flags else file
+        units.setdefault(key, []).append(file)
+    return sorted(units.values(), key=lambda unit: -sum(file.stat().st_size for file in unit))
+
+
+def tidy(*arguments: str | Path) -> tuple[bool, str]:
+    done = subprocess.run(
+        [*TIDY, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    return done.returncode == 0, done.stdout
+
+
+def tidy_as_one(files: list[Path], flags: Flags) -> tuple[bool, str]:
+    text = ""
+    lines_before = []
+    for file in files:
+        text += BEFORE_FILE
+        lines_before.append(text.count("\n"))
+        text += file.read_text() + AFTER_FILE
+
+    def origin(place: re.Match[str]) -> str:
+        line = int(place[1])
+        index = bisect.bisect_left(lines_before, line) - 1
+        return f"{files[index]}:{line - lines_before[index]}"
+
+    with tempfile.TemporaryDirectory() as folder:
+        unit = Path(folder) / "unit.cpp"
+        unit.write_text(text)
+        passed, output = tidy(unit, "--", *flags, "-iquote", files[0].parent)
+    output = re.sub(r"^ +\d+ \|", "      |", output, flags=re.MULTILINE)  # the unit's line numbers
+    output = re.sub(rf"{re.escape(str(unit))}:(\d+)", origin, output)
+    return passed, output.replace(str(unit), f"the files of {files[0].parent} as one unit")
+
+
+def main(build: Path, files: list[Path]) -> int:
+    flags = compiler_flags(build)
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        jobs = []
+        for unit in group(files, flags):
+            if len(unit) == 1:
+                jobs.append(pool.submit(tidy, "-p", build, unit[0]))
+                continue
+            jobs.append(pool.submit(tidy_as_one, unit, flags[unit[0]]))
+            for file in unit:
+                if DECLARES_A_SHORT_NAME.search(file.read_text()):
+                    jobs.append(pool.submit(tidy, "-p", build, UNUSED_NAMES, file))
+        for job in jobs:
+            print(job.result()[1], end="", flush=True)
+    return 0 if all(job.result()[0] for job in jobs) else 1
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    sys.exit(main(Path(sys.argv[1]), [Path(name).resolve() for name in sys.argv[2:]]))
