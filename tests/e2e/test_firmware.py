@@ -33,4 +33,5 @@ def test_a_streaming_model_carries_its_state(core, tmp_path):
     runs = [inputs_of(model, seed) for seed in range(1, 41)]
     plan = check_on_core(model, runs, core, tmp_path, "mcu")
     assert plan["state_bytes"] > 0
-    assert host_output(model, runs, tmp_path) != host_output(model, runs[-1:], tmp_path)
+    alone = b"".join(host_output(model, [run], tmp_path) for run in runs[:8])
+    assert not host_output(model, runs, tmp_path).startswith(alone)

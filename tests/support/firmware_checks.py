@@ -10,10 +10,10 @@ from support.tflm import Arrays
 
 
 def host_output(model: Path, runs: Sequence[Arrays], folder: Path, logits: bool = False) -> bytes:
-    """All outputs of the last run, from whole portable kernels that share no memory."""
+    """The outputs of each run in turn, from whole portable kernels that share no memory."""
     (folder / "in.bin").write_bytes(b"".join(array.tobytes() for feed in runs for array in feed))
     files: list[cli.Argument] = ["--input", folder / "in.bin", "--output", folder / "out.bin"]
-    plan = ["--target-profile", "mcu", "--strategy", "greedy-by-size", *["--logits"] * logits]
+    plan = ["--target-profile", "mcu", "--strategy", "greedy-by-size", *["--rewrite", "--logits"] * logits]
     cli.toolkit("run", model, *plan, *files, "--repeat", len(runs))
     return (folder / "out.bin").read_bytes()
 
@@ -35,9 +35,11 @@ def check_on_core(
     result = firmware.run_network(emitted, core, runs)
     host = host_output(reference or model, runs, folder, "--logits" in flags)
     expected = np.frombuffer(host, np.uint8)
-    for index, output in enumerate(result.outputs[-1]):
-        wanted, expected = expected[: len(output)], expected[len(output) :]
-        np.testing.assert_array_equal(np.frombuffer(output, np.uint8), wanted, f"output {index}")
+    for run, outputs in enumerate(result.outputs):
+        for index, output in enumerate(outputs):
+            wanted, expected = expected[: len(output)], expected[len(output) :]
+            where = f"output {index} of run {run}"
+            np.testing.assert_array_equal(np.frombuffer(output, np.uint8), wanted, where)
     assert expected.size == 0
 
     plan = cli.plan(model, profile, *flags)

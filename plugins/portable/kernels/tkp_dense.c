@@ -61,8 +61,8 @@ static int32_t dense_lanes(const tkp_dense_params* p, const tkp_call* call, cons
   const tkp_patch* patch = &part->patch;
   const tkp_bias bias = tkp_bias_of(&p->weighting, call, 1);
   const uint32_t shared = filter_offset_term(&p->weighting, patch, bias.input_offset);
-  int32_t unit = 0;
-  for (; p->units - unit >= TKP_LANES; unit += TKP_LANES) {
+  const int32_t end = p->units - p->units % TKP_LANES;
+  for (int32_t unit = 0; unit < end; unit += TKP_LANES) {
     const int8_t* const weights =
         tkp_element(TKP_KIND_S8, call->inputs[1].data, unit * p->depth + patch->first_tap);
     tkp_lanes lanes = tkp_lanes_at(part->earlier != NULL ? part->earlier : bias.values, unit);
@@ -78,7 +78,7 @@ static int32_t dense_lanes(const tkp_dense_params* p, const tkp_call* call, cons
       ((tkp_lanes*)call->accumulator)[unit / TKP_LANES] = lanes;
     }
   }
-  return unit;
+  return end;
 }
 
 TKP_INLINE void dense(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call) {
