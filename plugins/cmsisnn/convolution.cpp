@@ -212,7 +212,9 @@ Call convolve_depthwise(const Convolution& layer, const Build& build, Dispatch d
   const bool optimised =
       layer.input_channels == layer.output_channels && !layer.dilated() &&
       (layer.precision == Precision::s16 ? filter_area(layer) < 512 : layer.batches == 1);
-  if (!optimised) return convolve_depthwise_scalar(layer);
+  // Built by GCC 12 and run on QEMU, the optimised int4 kernel for MVE gives wrong bytes.
+  const bool distrusted = dispatch == Dispatch::direct && mve && layer.precision == Precision::s4;
+  if (!optimised || distrusted) return convolve_depthwise_scalar(layer);
   if (s8 && !mve && layer.rows.taps == 3 && layer.columns.taps == 3 && layer.rows.padding <= 1 &&
       layer.columns.padding <= 1 && layer.columns.overhang() <= 1) {  // it skips one column at most
     return {.function = "arm_depthwise_conv_3x3_s8", .bands = true};

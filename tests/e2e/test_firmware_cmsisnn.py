@@ -107,7 +107,7 @@ LAYERS = [
         {M4: "depthwise_conv_3x3_s8", M55: "convolve_s8"},
     ),
     ("DEPTHWISE_CONV_2D", C.depthwise, "int16", "depthwise_conv_s16 depthwise_conv_fast_s16", {}),
-    ("DEPTHWISE_CONV_2D", C.depthwise, "int4", DEPTHWISE.replace("s8", "s4"), {}),
+    ("DEPTHWISE_CONV_2D", C.depthwise, "int4", "depthwise_conv_s4", {M4: "depthwise_conv_s4_opt"}),
     ("TRANSPOSE_CONV", C.transpose_conv, "int8", "transpose_conv_s8 convolve_s8", {}),
     ("FULLY_CONNECTED", C.dense_of_rows, "int8", DENSE, {}),
     ("FULLY_CONNECTED", C.dense_of_rows, "int16", "fully_connected_s16", {}),
