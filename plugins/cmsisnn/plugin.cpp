@@ -9,6 +9,7 @@
 #include "plugins/cmsisnn/selection.hpp"
 #include "plugins/cmsisnn/substitute.hpp"
 #include "plugins/cmsisnn/tflm.hpp"
+#include "plugins/cmsisnn/tuned.hpp"
 #include "plugins/common/runtime.hpp"
 #include "plugins/common/types.hpp"
 
@@ -76,6 +77,8 @@ class CmsisNn {
             "Arm's CMSIS-NN kernels for Cortex-M",
             {sdk::flag_option("dsp", "The core has the DSP extension", false),
              sdk::flag_option("mve", "The core has Helium (MVE)", false),
+             sdk::flag_option("library_only", "Use none of Toolkit's own DSP and Helium kernels",
+                              false),
              sdk::text_option("version", "The library's version, as git describes it", kVersions[0],
                               kVersions),
              sdk::text_option("compiler", "The compiler that builds the library", kCompilers[0],
@@ -88,13 +91,17 @@ class CmsisNn {
       : runtime_(plugins::runtime_named(config.runtime)),
         version_(config.options.text("version")),
         build_{build_of(config.options), config.pointer_bytes,
-               config.options.text("tflm_kernels") == "size"} {}
+               config.options.text("tflm_kernels") == "size"},
+        tuned_core_(config.options.flag("library_only") ? Core::plain : build_.library.core) {}
 
   std::string kernel_library() const { return "CMSIS-NN " + version_; }
 
   sdk::Answer choose(const sdk::Operator& op) const {
     if (runtime_ == Runtime::unknown) return plugins::unknown_runtime();
-    if (runtime_ == Runtime::native) return choose_native(op, build_.library);
+    if (runtime_ == Runtime::native) {
+      if (auto kernel = choose_tuned(op, tuned_core_)) return *std::move(kernel);
+      return choose_native(op, build_.library);
+    }
     if (runtime_ == Runtime::tflm) return choose_for_tflm(op, build_);
     return choose_for_one(op, build_.library);
   }
@@ -106,7 +113,11 @@ class CmsisNn {
 
   void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
             const sdk::Emitter& out) const {
-    emit_library_call(op, values, call, build_.library, out);
+    if (choose_tuned(op, tuned_core_)) {
+      emit_tuned(op, tuned_core_, values, call, out);
+    } else {
+      emit_library_call(op, values, call, build_.library, out);
+    }
   }
 
   static const void* extension(std::string_view name) {
@@ -119,6 +130,7 @@ class CmsisNn {
   Runtime runtime_;
   std::string version_;
   TflmBuild build_;
+  Core tuned_core_;  // plain: none of our kernels
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ M4, M55 = firmware.CORES
 
 def library_profile(core, folder, **options):
     plugins = json.loads((ROOT / "configs" / f"{core}.json").read_text())["plugins"]
-    plugins[0]["options"] |= options
+    plugins[0]["options"] |= {"library_only": True, **options}
     return cli.write_json(folder / "profile.json", {"extends": core, "plugins": plugins})
 
 

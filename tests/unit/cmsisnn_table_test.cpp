@@ -162,8 +162,11 @@ TEST_SUITE("cmsisnn") {
 
     for (const std::string build : {"plain", "dsp", "mve"}) {
       for (const std::string version : {"7.0.0", "7.0.0-43-g99f736a6"}) {
-        const PluginUse plugin{
-            "cmsisnn", {{"dsp", build != "plain"}, {"mve", build == "mve"}, {"version", version}}};
+        const PluginUse plugin{"cmsisnn",
+                               {{"dsp", build != "plain"},
+                                {"mve", build == "mve"},
+                                {"version", version},
+                                {"library_only", true}}};
         const Target native = target_with(plugin, Runtime::native);
         const Target tflm = target_with(plugin, Runtime::tflm);
         const Target one = target_with(plugin, Runtime::luci_interpreter);

@@ -6,8 +6,8 @@ namespace toolkit::test {
 namespace {
 
 PluginUse plain() { return {"cmsisnn"}; }
-PluginUse dsp() { return {"cmsisnn", {{"dsp", true}}}; }
-PluginUse mve() { return {"cmsisnn", {{"dsp", true}, {"mve", true}}}; }
+PluginUse dsp() { return {"cmsisnn", {{"dsp", true}, {"library_only", true}}}; }
+PluginUse mve() { return {"cmsisnn", {{"dsp", true}, {"mve", true}, {"library_only", true}}}; }
 
 PluginUse with(PluginUse plugin, const std::string& option, const std::string& value) {
   plugin.options[option] = value;

@@ -1,0 +1,167 @@
+#include "plugins/cmsisnn/tuned.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "plugins/cmsisnn/tuned_layer.hpp"
+#include "plugins/common/types.hpp"
+#include "plugins/portable/portable.hpp"
+
+namespace toolkit::cmsisnn {
+namespace {
+
+using Form = TunedLayer::Form;
+using plugins::round_up;
+
+constexpr std::int64_t kBlockBytes = 16;      // of a vector, and of one step of tkt_copy
+constexpr std::int64_t kMostFilterTaps = 64;  // each is unrolled
+/// The loops shift right by at least 1. The margin is for the host's rounding of the factor.
+constexpr double kLargestFactor = 0.499;
+
+/// Gathering costs less for each pixel, the more it does at once. The goal has no say, so that a
+/// plan for speed fits any budget that a plan for size does.
+std::int64_t patch_budget(const sdk::Operator& op) {
+  return std::min<std::int64_t>(std::max(op.input(0).elements(), op.output().elements()) / 16, 640);
+}
+
+bool is_dense_constant(const sdk::Tensor& tensor) {
+  return tensor.is_constant() && !tensor.is_sparse();
+}
+
+/// No sum can overflow, and every factor is one that the loops take.
+bool has_tame_arithmetic(const sdk::Operator& op, std::int64_t products) {
+  const sdk::Tensor weights = op.input(1);
+  const double ratio = double{op.input(0).scale()} / op.output().scale();
+  if (weights.zero_point() != 0 || weights.scales().empty() ||
+      ratio * std::ranges::max(weights.scales()) > kLargestFactor) {
+    return false;
+  }
+  std::int64_t largest_bias = 0;
+  if (op.has_input(2)) {
+    for (const std::int64_t bias : op.input(2).integers()) {
+      largest_bias = std::max(largest_bias, std::abs(bias));
+    }
+  }
+  return largest_bias + products * 255 * 128 <= INT32_MAX;
+}
+
+bool every_window_meets_input(const plugins::WindowAxis& axis) {
+  const std::int64_t span = (axis.taps - 1) * axis.dilation + 1;
+  return axis.padding < span && axis.overhang() < span;
+}
+
+bool takes_layer(const sdk::Operator& op, const TunedLayer& layer) {
+  const plugins::Window& window = layer.window;
+  if (layer.form == Form::depthwise) {
+    if (window.input_channels != window.output_channels) return false;
+    if (layer.products > kMostFilterTaps) return false;
+  } else if (layer.products * window.output_channels != op.input(1).elements()) {
+    return false;  // it has groups
+  }
+  const std::uint64_t reach = plugins::product(
+      {window.columns.input + window.columns.stride + window.columns.taps * window.columns.dilation,
+       2 * window.input_channels});
+  return reach <= INT32_MAX && every_window_meets_input(window.rows) &&
+         every_window_meets_input(window.columns) && has_tame_arithmetic(op, layer.products);
+}
+
+void add_layer_needs(const TunedLayer& layer, sdk::Kernel& kernel) {
+  const auto add_scratch = [&](const char* role, std::int64_t size) {
+    if (size > 0) kernel.buffers.push_back({role, static_cast<std::uint64_t>(size), TK_SCRATCH, 4});
+  };
+  std::int64_t over_read = layer.depth - layer.window.input_channels;
+  if (layer.form == Form::conv) {
+    over_read = kBlockBytes - 1;
+    add_scratch("patches", layer.rows_at() + 4 * layer.window.rows.taps);
+  } else if (layer.form == Form::depthwise) {
+    add_scratch("taps", 4 * (layer.products + layer.window.rows.taps));
+  } else {
+    add_scratch("wide_inputs", layer.wide_bytes());
+  }
+  kernel.name = function_of(layer.form);
+  kernel.inputs[0].over_read = static_cast<std::uint32_t>(over_read);
+}
+
+bool has_int8_constants(const sdk::Operator& op) {
+  return op.has_input(1) && op.input(1).type() == TK_INT8 && is_dense_constant(op.input(1)) &&
+         (!op.has_input(2) || is_dense_constant(op.input(2)));
+}
+
+bool takes_addition(const sdk::Operator& op) {
+  const double larger = std::max(op.input(0).scale(), op.input(1).scale());
+  return std::ranges::equal(op.input(0).shape(), op.output().shape()) &&
+         std::ranges::equal(op.input(1).shape(), op.output().shape()) &&
+         2 * larger / (1 << 20) / op.output().scale() <= kLargestFactor;
+}
+
+}  // namespace
+
+const char* function_of(Form form) {
+  constexpr const char* kNames[] = {"tkt_conv", "tkt_pointwise", "tkt_dense", "tkt_depthwise"};
+  return kNames[static_cast<int>(form)];
+}
+
+TunedLayer tuned_layer(const sdk::Operator& op, Core core) {
+  TunedLayer layer{.core = core};
+  if (op.name() == "FULLY_CONNECTED") {
+    const std::int64_t depth = op.input(1).dim(1);
+    const std::int64_t batches = op.input(0).elements() / depth;
+    layer.form = Form::dense;
+    layer.window = {
+        1, {1, 1, 1, 1, 1, 0}, {batches, batches, 1, 1, 1, 0}, depth, op.input(1).dim(0)};
+  } else {
+    layer.window = plugins::window_of(op);
+    // A depthwise convolution of one channel is an ordinary one with transposed weights.
+    if (op.name() == "DEPTHWISE_CONV_2D" && layer.window.input_channels > 1) {
+      layer.form = Form::depthwise;
+    } else if (layer.window.pointwise() && !layer.reads_padding()) {
+      layer.form = Form::pointwise;
+    }
+  }
+  const auto& [batches, rows, columns, inputs, outputs] = layer.window;
+  const bool is_filter = layer.form == Form::depthwise;
+  layer.products = rows.taps * columns.taps * (is_filter ? 1 : inputs);
+  layer.depth = round_up(is_filter ? inputs : layer.products, core == Core::mve ? kBlockBytes : 4);
+  layer.step = columns.stride * inputs;
+  layer.pixels = rows.output * columns.output;
+  if (layer.form == Form::conv) {
+    layer.step = round_up(layer.products + kBlockBytes - 1, 4);
+    const std::int64_t together = core == Core::dsp ? 2 : 1;
+    const std::int64_t fitting = patch_budget(op) / layer.step / together * together;
+    layer.pixels = std::min(std::max(fitting, together), columns.output);
+  }
+  return layer;
+}
+
+std::optional<sdk::Kernel> choose_tuned(const sdk::Operator& op, Core core) {
+  const std::string_view name = op.name();
+  const bool is_layer =
+      name == "CONV_2D" || name == "DEPTHWISE_CONV_2D" || name == "FULLY_CONNECTED";
+  if (core == Core::plain || !(is_layer || name == "ADD" || name == "AVERAGE_POOL_2D") ||
+      op.input(0).type() != TK_INT8 || op.output().elements() == 0 ||
+      (is_layer && !has_int8_constants(op))) {
+    return std::nullopt;
+  }
+  sdk::Answer portable = plugins::portable::choose(op);
+  auto* kernel = std::get_if<sdk::Kernel>(&portable);
+  if (kernel == nullptr) return std::nullopt;
+
+  if (is_layer) {
+    const TunedLayer layer = tuned_layer(op, core);
+    if (!takes_layer(op, layer)) return std::nullopt;
+    add_layer_needs(layer, *kernel);
+  } else if (name == "ADD") {
+    if (!takes_addition(op)) return std::nullopt;
+    kernel->name = "tkt_add";
+  } else {
+    const std::int64_t channels = op.input(0).dim(3);
+    const bool is_global = kernel->rows == TK_ROWS_ACCUMULATE;
+    if (!is_global || op.input(0).elements() / channels > INT32_MAX / 256) return std::nullopt;
+    kernel->name = "tkt_average";
+    kernel->inputs[0].over_read = static_cast<std::uint32_t>(round_up(channels, 4) - channels);
+    kernel->accumulator_size = 4 * round_up(channels, 4);
+  }
+  return std::move(*kernel);
+}
+
+}  // namespace toolkit::cmsisnn

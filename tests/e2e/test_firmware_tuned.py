@@ -1,0 +1,265 @@
+"""Toolkit's own DSP and Helium kernels, on both emulated cores. None of this needs CMSIS-NN."""
+
+import json
+import math
+import subprocess
+
+import numpy as np
+import pytest
+
+from support import cli, corpus, firmware
+from support.firmware_checks import check_on_core, host_output
+from support.float_math import Window
+from support.inputs import inputs_of
+from support.layer_cases import Cases
+from support.model import Model, Options, Quantization, Tensor, constant
+from support.network import Network
+from support.paths import EXAMPLE, ROOT
+
+M4, M55 = firmware.CORES
+KERNELS = {"tkt_add", "tkt_average", "tkt_conv", "tkt_dense", "tkt_depthwise", "tkt_pointwise"}
+CHANNELS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 33, 48, 64, 70)
+
+
+def kernels_of(plan, in_cascades=False):
+    steps = [s for s in plan["steps"] if "group" in s or not in_cascades]
+    return {step["kernel"] for step in steps if step["plugin"] == "cmsisnn"}
+
+
+class TunedCases(Cases):
+    """Layers that the library is not needed for."""
+
+    def channels(self):
+        return self.pick(*CHANNELS)
+
+    def weights(self, shape, depth, axis=None):
+        """Most lack -128, as a converter's do. It takes other loops."""
+        weights = super().weights(shape, depth, axis)
+        least = self.pick(-127, -127, -128)
+        weights.data = np.where(weights.data < -100, least, weights.data).astype(np.int8)
+        return weights
+
+    def operands(self, x, weights, channels):
+        """Some have a nearly dead channel: a tiny scale, and a bias that fills 30 bits."""
+        bias = self.bias(channels, x, weights)
+        if len(weights.quantization.scales) > 1 and self.between(0, 2) == 0:
+            q = weights.quantization
+            scales = (2.0 ** -self.between(24, 36), *q.scales[1:])
+            weights.quantization = Quantization(scales, q.zero_points, q.axis)
+            bias.data[0] = self.pick(-1, 1) * self.between(2**30 - 2**26, 2**30 + 2**26)
+        return [x, weights] if self.between(0, 7) == 0 else [x, weights, bias]
+
+    def window(self, dilated):
+        inputs, outputs, window, fields = super().window(dilated)
+        more = self.pick(0, 0, 1, 20)
+        inputs[1] += more * fields["stride_w"]
+        outputs[1] += more
+        return inputs, outputs, window, fields
+
+    def sliding(self, name):
+        inputs, outputs, window, fields = self.window(dilated=True)
+        batches, depth, filters = self.pick(1, 1, 1, 2), self.channels(), self.channels()
+        if name == "CONV_2D":
+            depth = depth if math.prod(window) * depth * filters < 6000 else self.between(1, 5)
+            weights = self.weights([filters, *window, depth], math.prod(window) * depth, 0)
+            options = Options("Conv2D", **fields)
+        else:
+            depth = self.pick(filters, filters, filters, 1)
+            weights = self.weights([1, *window, filters], math.prod(window), 3)
+            options = Options("DepthwiseConv2D", depth_multiplier=filters // depth, **fields)
+        x = self.input([batches, *inputs, depth])
+        y = self.features([batches, *outputs, filters], 8)
+        self.add(name, self.operands(x, weights, filters), y, options)
+
+    def symmetric_dense(self, name):
+        depth, units, batches = self.between(1, 300), self.between(1, 20), self.between(1, 5)
+        x = self.input([batches, depth])
+        operands = self.operands(x, self.weights([units, depth], depth, 0), units)
+        activation = self.pick("NONE", "RELU", "RELU6")
+        options = Options("FullyConnected", fused_activation_function=activation)
+        self.add(name, operands, self.features([batches, units], 8), options)
+
+    def addition(self, name):
+        shape = self.shape()
+        options = Options("Add", fused_activation_function=self.pick("NONE", "RELU", "RELU6"))
+        inputs = [self.input(shape, self.pick(4, 4, 1, 0.01)) for _ in range(2)]
+        self.add(name, inputs, self.features(shape, self.pick(4, 8)), options)
+
+    def global_pool(self, name):
+        x = self.input([1, self.between(1, 6), self.between(1, 6), self.channels()])
+        window = {"filter_height": x.shape[1], "filter_width": x.shape[2], "padding": "VALID"}
+        activation = self.pick("NONE", "NONE", "RELU")
+        options = Options(
+            "Pool2D", stride_h=1, stride_w=1, fused_activation_function=activation, **window
+        )
+        self.add(name, [x], Tensor([1, 1, 1, x.shape[3]], x.type, x.quantization), options)
+
+
+def separate_layers(seed, rounds):
+    cases = TunedCases("int8", seed)
+    for _ in range(rounds):
+        for name in ("CONV_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "DEPTHWISE_CONV_2D"):
+            cases.sliding(name)
+        cases.symmetric_dense("FULLY_CONNECTED")
+        cases.addition("ADD")
+        cases.global_pool("AVERAGE_POOL_2D")
+    return cases
+
+
+@firmware.each_core
+@pytest.mark.parametrize("goal", ["size", "speed"])
+def test_layers_of_many_shapes_are_bit_exact(goal, core, tmp_path):
+    cases = separate_layers(len(goal), 20)
+    model = Model([cases.graph]).save(tmp_path / "layers.tflite")
+    plan = check_on_core(model, [cases.feed()], core, tmp_path, core, "--optimize", goal)
+    assert kernels_of(plan) == KERNELS
+    assert "arm_nn" not in (tmp_path / "emitted" / "net.c").read_text()
+
+
+@firmware.each_core
+def test_the_largest_sums_are_bit_exact(core, tmp_path):
+    """On DSP, two channels share a multiplication only while a sum fits 24 bits."""
+    cases = TunedCases("int8", 0)
+    for depth in (516, 517, 2100):
+        x = cases.input([3, depth])
+        values = np.repeat([[-127], [127], [127], [-127]], depth, axis=1)
+        weights = constant(values, "int8", Quantization((1 / 127 / depth,), (0,)))
+        cases.add("FULLY_CONNECTED", [x, weights], cases.features([3, 4], 12), None)
+    feed = [np.repeat(np.int8([[-128], [127], [-128]]), x.shape[1], 1) for x in cases.graph.inputs]
+
+    x = cases.input([1, 3, 3, 2])
+    weights = constant(np.full([1, 2, 2, 2], -128), "int8", Quantization((1 / 512,), (0,)))
+    options = Options("DepthwiseConv2D", padding="VALID", stride_h=1, stride_w=1)
+    cases.add("DEPTHWISE_CONV_2D", [x, weights], cases.features([1, 2, 2, 2], 12), options)
+    feed.append(np.full(x.shape, -128, np.int8))
+    model = Model([cases.graph]).save(tmp_path / "extremes.tflite")
+    plan = check_on_core(model, [feed], core, tmp_path, core)
+    assert kernels_of(plan) == {"tkt_dense", "tkt_depthwise"}
+
+
+def tower(seed):
+    """A tall image that is widened and then reduced, so that cascades and overlap both pay."""
+    rng = np.random.default_rng(seed)
+    net = Network("int8")
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    def layer(x, taps, filters=None, window=None, activation=None):
+        shape = (filters or 1, *taps, x.shape[3])
+        bias = rng.normal(size=filters or x.shape[3]) / 4
+        weights = rng.normal(size=shape) / math.sqrt(math.prod(shape[1 : 4 if filters else 3]))
+        add = net.conv if filters else net.depthwise
+        return add(x, weights, bias, window or Window(), activation or pick("NONE", "RELU"))
+
+    image = (8, rng.integers(40, 50), rng.integers(9, 14), pick(1, 3))
+    x = net.input(rng.uniform(-1, 1, image).astype(np.float32))
+    x = layer(x, pick((3, 3), (5, 2)), pick(9, 16, 19))
+    for block in rng.permutation(6):
+        if block == 0:
+            x = net.binary("ADD", x, layer(x, (3, 3), pick(None, x.shape[3])), pick("NONE", "RELU"))
+        elif block == 1:
+            padded = net.pad(x, [(0, 0), (2, 1), (0, 2), (0, 0)])
+            x = layer(padded, (3, 3), pick(None, 12), Window(padding="VALID"))
+        elif block == 2:
+            x = layer(x, pick((3, 3), (2, 3)), pick(None, 11), Window(dilation=(2, pick(1, 2))))
+        elif block == 3:
+            x = layer(x, (3, 3), pick(None, 17), Window(stride=(2, pick(1, 2))))
+        elif block == 4:
+            x = layer(x, (1, 1), pick(13, 24), Window(stride=pick((1, 1), (1, 1), (2, 1))))
+        else:
+            x = layer(layer(x, pick((3, 3), (5, 5))), (1, 1), pick(10, 32))
+    net.output(layer(x, (1, 1), 2, activation="NONE"))
+    x = layer(x, (1, 1), 37)
+    if seed % 2:
+        x = net.pool(x, "AVERAGE", x.shape[1:3], Window(padding="VALID"))
+    size = math.prod(x.shape)
+    net.output(net.dense(x, rng.normal(size=(5, size)), rng.normal(size=5), "NONE"))
+    return Model([net.graph])
+
+
+@firmware.each_core
+def test_cascades_are_bit_exact(core, tmp_path):
+    in_cascades = set()
+    for seed in range(4):
+        model = tower(seed).save(tmp_path / "tower.tflite")
+        plan = check_on_core(model, [inputs_of(model)], core, tmp_path, core)
+        assert "PAD" not in [step["operator"] for step in plan["steps"]]
+        in_cascades |= kernels_of(plan, in_cascades=True)
+    assert in_cascades == KERNELS
+
+
+@firmware.each_core
+@pytest.mark.parametrize("seed", range(4, 7))
+def test_outputs_that_trail_their_inputs_are_bit_exact(seed, core, tmp_path):
+    model = tower(seed).save(tmp_path / "tower.tflite")
+    plan = check_on_core(model, [inputs_of(model)], core, tmp_path, core, "--optimize", "speed")
+    assert (
+        plan["arena_bytes"] < cli.plan(model, core, "--strategy", "greedy-by-size")["arena_bytes"]
+    )
+
+
+@firmware.each_core
+def test_clang_builds_the_same_results(core, tmp_path):
+    cases = separate_layers(1, 4)
+    model, runs = Model([cases.graph]).save(tmp_path / "layers.tflite"), [cases.feed()]
+    emitted = firmware.emit(model, core, tmp_path / "emitted")
+    flags = "--target=arm-none-eabi -mfloat-abi=hard -Os -std=c99 -Wall -Wextra -pedantic -Werror"
+    headers = ["-isystem", "/usr/include/newlib"]
+    command = ["clang-19", *flags.split(), *headers, *firmware.BOARDS[core].flags]
+    subprocess.run([*command, "-c", "net.c", "-fshort-enums"], cwd=emitted, check=True)
+    (emitted / "net.c").write_text("typedef int built_by_clang;\n")
+    result = firmware.run_network(emitted, core, runs, flags=[emitted / "net.o"])
+    assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path)
+
+
+def test_a_plan_for_helium_does_not_compile_without_it(tmp_path):
+    model = Model([separate_layers(0, 1).graph]).save(tmp_path / "layers.tflite")
+    with pytest.raises(firmware.FirmwareError, match="a core with Helium"):
+        firmware.run_network(firmware.emit(model, M55, tmp_path / "emitted"), M4, [])
+
+
+@firmware.each_core
+def test_library_only_keeps_to_the_library(core, tmp_path):
+    plugins = json.loads((ROOT / "configs" / f"{core}.json").read_text())["plugins"]
+    plugins[0]["options"]["library_only"] = True
+    profile = cli.write_json(tmp_path / "profile.json", {"extends": core, "plugins": plugins})
+    assert kernels_of(cli.plan(EXAMPLE, core)) & KERNELS
+    assert {name[:4] for name in kernels_of(cli.plan(EXAMPLE, profile))} == {"arm_"}
+
+
+def test_what_the_loops_cannot_compute_goes_to_the_library(tmp_path):
+    cases = TunedCases("int8", 0)
+    unit = Quantization((1.0,), (0,))
+    for scale, zero_point, bias in [(0.25, 0, 0), (0.5, 0, 0), (0.25, 1, 0), (0.25, 0, 2**31 - 9)]:
+        cases.graph.inputs.append(Tensor([1, 4], "int8", unit))
+        weights = constant(np.ones([2, 4]), "int8", Quantization((scale,), (zero_point,)))
+        biases = constant([0, bias], "int32", Quantization((scale,), (0,)))
+        operands = [cases.graph.inputs[-1], weights, biases]
+        cases.add("FULLY_CONNECTED", operands, Tensor([1, 2], "int8", unit), None)
+    steps = cli.plan(Model([cases.graph]).save(tmp_path / "m.tflite"), M4)["steps"]
+    by_index = {step["index"]: step["kernel"] for step in steps}
+    assert by_index == {0: "tkt_dense", **dict.fromkeys((1, 2, 3), "arm_fully_connected_s8")}
+
+
+@firmware.each_core
+@pytest.mark.parametrize("name", ["kws", "vww", "resnet", "ad"])
+def test_mlperf_tiny_meets_its_targets(name, core, tmp_path):
+    """Up to the logits, since the softmax is the library's."""
+    model = corpus.shared(f"models/mlperf_{name}_int8.tflite")
+    (tflm,) = (
+        row
+        for row in corpus.table("facts/cortex_m_baseline.csv")
+        if (row["model"], row["core"]) == (model.stem, core) and "cmsis" in row["kernels"]
+    )
+    runs = [inputs_of(model)]
+    result = firmware.run_network(
+        firmware.emit(model, core, tmp_path / "c", "--logits"), core, runs
+    )
+    assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path, logits=True)
+    (run,) = result.measurements
+    ram_share = {"kws": 0.5, "vww": 0.4, "resnet": 0.45, "ad": 0.6}[name]
+    tflm_ram = int(tflm["arena_total"]) + int(tflm["stack_bytes"])
+    assert run.instructions < 0.9 * int(tflm["instructions"])
+    assert result.image.ram_bytes + run.stack_bytes <= ram_share * tflm_ram
+    assert result.image.flash_bytes < (1 if name == "ad" else 0.8) * int(tflm["flash_incl_model"])
