@@ -18,6 +18,8 @@ sdk::Kernel kernel_for(const sdk::Operator& op) {
   for (const std::size_t input : subgraph.external_inputs()) {
     kernel.inputs[input].over_read = XNN_EXTRA_BYTES;
   }
+  // A large window takes several passes, and the later ones read the output back.
+  if (op.name() == "MAX_POOL_2D") kernel.outputs[0].over_read = XNN_EXTRA_BYTES;
   if (op.name().ends_with("CONV_2D")) kernel.flags = TK_KERNEL_EXPLICIT_PADDING;
   if (op.name() == "RESHAPE") kernel.inputs[0].sharing = TK_SHARE_VIEW;
   return kernel;
