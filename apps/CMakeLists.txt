@@ -7,6 +7,7 @@ toolkit_enable_warnings(toolkit_app_common)
 add_executable(toolkit
   toolkit/main.cpp toolkit/advice.cpp toolkit/inspect_command.cpp toolkit/plan_command.cpp
   toolkit/emit_command.cpp toolkit/firmware_request.cpp
+  toolkit/check_plugin_command.cpp
   toolkit/pack_command.cpp toolkit/rewrite_command.cpp
   toolkit/planning_flags.cpp toolkit/run_command.cpp toolkit/targets_command.cpp toolkit/verify_command.cpp)
 add_executable(Toolkit::toolkit ALIAS toolkit)

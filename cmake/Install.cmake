@@ -13,3 +13,4 @@ install(FILES cmake/ToolkitConfig.cmake cmake/ToolkitPlugin.cmake
 install(DIRECTORY api/include/ sdk/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${TOOLKIT_DATA_SUBDIR}/profiles configs/schemas
         DESTINATION ${TOOLKIT_DATA_SUBDIR})
+install(DIRECTORY sdk/template DESTINATION ${TOOLKIT_DATA_SUBDIR})

@@ -11,6 +11,7 @@ add_subdirectory(plan)
 add_subdirectory(run)
 add_subdirectory(emit)
 add_subdirectory(pipeline)
+add_subdirectory(conform)
 add_subdirectory(report)
 
 get_property(modules GLOBAL PROPERTY toolkit_modules)

@@ -26,6 +26,7 @@ Command verify_command();
 Command inspect_command();
 Command pack_command();
 Command targets_command();
+Command check_plugin_command();
 
 void print_warnings(const std::vector<std::string>& warnings);
 

@@ -4,3 +4,14 @@ foreach(name IN ITEMS no_entry other_abi one_kernel planar crash_on_load)
     OUTPUT_NAME ${name} OUTPUT_DIRECTORY ${name} NO_INSTALL)
   toolkit_enable_warnings(test_plugin_${name})
 endforeach()
+
+# This one never sees the SDK of today.
+add_library(test_plugin_faulty MODULE faulty.c)
+target_include_directories(test_plugin_faulty PRIVATE abi1/include)
+set_target_properties(test_plugin_faulty PROPERTIES
+  PREFIX "" OUTPUT_NAME faulty LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/faulty)
+toolkit_enable_warnings(test_plugin_faulty)
+
+# A test builds the template against an installation. Here its sources get flags, for the linter.
+add_subdirectory(${PROJECT_SOURCE_DIR}/sdk/template template EXCLUDE_FROM_ALL)
+target_sources(acme PRIVATE ${PROJECT_SOURCE_DIR}/sdk/template/acme.cpp)

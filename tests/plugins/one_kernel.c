@@ -3,10 +3,14 @@
 #include <string.h>
 #include <toolkit/plugin.h>
 
+struct tk_instance {
+  int knows_runtime;
+};
+
 static tk_status create(const tk_config* config, tk_instance** instance, tk_message* why) {
-  (void)config;
+  static tk_instance instances[] = {{0}, {1}};
   (void)why;
-  *instance = NULL;
+  *instance = &instances[!strcmp(config->runtime, "native") || !strcmp(config->runtime, "tflm")];
   return TK_OK;
 }
 
@@ -14,7 +18,10 @@ static void destroy(tk_instance* instance) { (void)instance; }
 
 static tk_status query_kernel(tk_instance* instance, const tk_operator* op, tk_kernel* kernel,
                               tk_message* why) {
-  (void)instance;
+  if (!instance->knows_runtime) {
+    snprintf(why->text, sizeof why->text, "this runtime has no driver for the accelerator");
+    return TK_UNSUPPORTED;
+  }
   if (strcmp(op->name, "DEPTHWISE_CONV_2D") != 0 || op->input_count == 0 || !op->inputs[0]) {
     snprintf(why->text, sizeof why->text, "the accelerator has depthwise convolution only");
     return TK_UNSUPPORTED;

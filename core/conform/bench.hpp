@@ -1,0 +1,93 @@
+// Runs one kernel in memory that shows what it touches.
+//
+//   | fence | ... margin | buffer | over-read, margin ... | fence |
+//
+// Touching a fence fails the check at once. Margins hold a known byte, so writes to them show
+// afterwards. A buffer may be pushed against a fence, so that reads past it show too.
+#pragma once
+
+#include <csignal>
+
+#include "core/conform/checks.hpp"
+#include "core/graph/rows.hpp"
+#include "core/run/storage.hpp"
+
+namespace toolkit::conform {
+
+/// Kinds of buffer, as flags.
+enum BufferKinds : unsigned {
+  kInputs = 1,
+  kOutputs = 2,
+  kOperands = kInputs | kOutputs,
+  kRequested = 4,  // scratch and persistent
+  kAccumulator = 8,
+};
+
+struct Arrangement {
+  enum class Position { roomy, at_start, at_end, least_aligned };
+
+  /// The buffers that get `fill` and `position`. The others are zeroed, roomy and 64-aligned, so
+  /// that a fault shows in the check that looks for it and in few others.
+  unsigned kinds = 0;
+  std::uint8_t fill = 0;
+  Position position = Position::roomy;
+  /// Operands that share one stretch of memory, and their offsets in it.
+  std::map<std::size_t, std::uint64_t> together;
+};
+
+/// Only one may exist at a time. Operands are numbered as in operands_of().
+class Bench {
+ public:
+  /// Prepares the kernel. This and invoke throw an InputError if the plugin returns an error.
+  Bench(const Trial& trial, const Arrangement& arrangement);
+  ~Bench();
+  Bench(const Bench&) = delete;
+  Bench& operator=(const Bench&) = delete;
+
+  Span bytes(std::size_t operand) const { return slots_[operand].bytes; }
+  tk_operand& operand(std::size_t index) { return operands_[index]; }
+
+  void feed(const Contents& inputs) const;
+  /// Scratch is filled anew first.
+  void invoke(RowRange rows = {});
+  Contents results() const;
+  /// All three.
+  Contents run(const Contents& inputs);
+
+  /// Fails the check if the kernel wrote beside a buffer of the arrangement's kinds.
+  void check_margins() const;
+
+ private:
+  struct Slot {
+    std::string name;
+    BufferKinds kind;
+    std::uint64_t size = 0;
+    std::uint32_t alignment = 1;
+    std::uint32_t over_read = 0;
+    Span bytes;
+    Span own;      // the same, or all that it shares
+    Span watched;  // `own` and its margins
+    Span fenced;   // its mapping, fences included
+  };
+
+  void list_slots();
+  void place(const std::map<std::size_t, std::uint64_t>& offsets);
+  void prepare();
+  std::uint8_t fill_of(const Slot& slot) const;
+  [[noreturn]] static void fail_at(const Slot& slot, const std::uint8_t* address, const char* verb);
+  static void on_fault(int signal, siginfo_t* info, void* context);
+
+  const Trial& trial_;
+  Arrangement arrangement_;
+  std::vector<Slot> slots_;  // operands, scratch, persistent, the accumulator
+  std::vector<tk_operand> operands_;
+  std::vector<tk_operand*> operand_pointers_;
+  std::vector<void*> requested_;
+  tk_call call_{};
+  tk_prepared* prepared_ = nullptr;
+};
+
+/// What an operand's address is always a multiple of.
+std::uint32_t alignment_of(const Trial& trial, std::size_t operand);
+
+}  // namespace toolkit::conform

@@ -1,0 +1,25 @@
+/* The extension through which a plugin says that its integer kernels round differently from the
+ * reference kernels. Without it they are held to equal results. plugin.h's rules hold here too. */
+#ifndef TOOLKIT_ACCURACY_H
+#define TOOLKIT_ACCURACY_H
+
+#include "toolkit/plugin.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TK_ACCURACY_EXTENSION "toolkit.accuracy/1"
+
+typedef struct tk_accuracy {
+  uint32_t struct_size;
+  /* The most by which an element of a quantised output may differ from the reference's, for an
+   * operator that query_kernel accepted. */
+  uint32_t (*steps)(tk_instance* instance, const tk_operator* op);
+} tk_accuracy;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
