@@ -48,7 +48,8 @@ bool read_until_closed(int pipe, double seconds, std::string& text) {
 }  // namespace
 
 void send_to_parent(std::string_view message) {
-  for (std::string_view rest : {message, std::string_view("", 1)}) {
+  constexpr char kEnd = '\0';
+  for (std::string_view rest : {message, std::string_view(&kEnd, 1)}) {
     while (!rest.empty()) {
       const ssize_t sent = write(pipe_to_parent, rest.data(), rest.size());
       if (sent < 0 && errno != EINTR) _exit(1);

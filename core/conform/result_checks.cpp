@@ -265,8 +265,8 @@ std::string check_results(const Context& context) {
   };
   const std::string covered =
       for_each_trial(context, "the reference kernels run none of its cases", visit);
-  if (worst == 0) return covered;
-  return cat(covered, "; integers differ by up to ", worst, ", within what it declares");
+  return covered +
+         (worst == 0 ? "" : cat("; integers differ by up to ", worst, ", within what it declares"));
 }
 
 std::string check_repeat(const Context& context) {

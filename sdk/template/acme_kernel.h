@@ -26,7 +26,8 @@ static inline void acme_dense(const struct acme_layer* layer, const int32_t* uni
   for (int32_t row = 0; row < layer->rows; ++row) {
     const int8_t* weight = weights;
     const int32_t* unit = units;
-    for (int32_t i = 0; i < layer->depth; ++i) wide_row[i] = (int16_t)*input++;
+    /* NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers */
+    for (int32_t i = 0; i < layer->depth; ++i) wide_row[i] = *input++;
     for (int32_t n = 0; n < layer->units; ++n, unit += ACME_UNIT_SIZE) {
       int64_t sum = unit[ACME_BIAS];
       for (int32_t i = 0; i < layer->depth; ++i) sum += (int64_t)wide_row[i] * *weight++;
