@@ -111,8 +111,9 @@ TunedLayer tuned_layer(const sdk::Operator& op, Core core) {
         1, {1, 1, 1, 1, 1, 0}, {batches, batches, 1, 1, 1, 0}, depth, op.input(1).dim(0)};
   } else {
     layer.window = plugins::window_of(op);
-    // A depthwise convolution of one channel is an ordinary one with transposed weights.
-    if (op.name() == "DEPTHWISE_CONV_2D" && layer.window.input_channels > 1) {
+    // A depthwise convolution that fans one channel out is an ordinary one with transposed weights.
+    const bool fans_out = layer.window.input_channels == 1 && layer.window.output_channels > 1;
+    if (op.name() == "DEPTHWISE_CONV_2D" && !fans_out) {
       layer.form = Form::depthwise;
     } else if (layer.window.pointwise() && !layer.reads_padding()) {
       layer.form = Form::pointwise;

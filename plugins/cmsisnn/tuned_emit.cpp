@@ -24,6 +24,11 @@ class TunedParams {
     members_.push_back("." + member + " = " + text);
   }
   void set(const std::string& member, std::int64_t value) { set(member, std::to_string(value)); }
+  void set_output(const std::string& prefix, const sdk::Values& values) {
+    set(prefix + "offset", values.integer("output_offset"));
+    set(prefix + "least", values.integer("activation_min"));
+    set(prefix + "most", values.integer("activation_max"));
+  }
   std::string text() const { return plugins::braced(members_, 1); }
 
  private:
@@ -89,9 +94,7 @@ TunedParams layer_params(const TunedLayer& layer, const sdk::Operator& op,
     params.set(name + ".step", step);
     params.set(name + ".depth", layer.depth);
     params.set(name + ".channels", channels);
-    params.set(name + ".offset", values.integer("output_offset"));
-    params.set(name + ".least", values.integer("activation_min"));
-    params.set(name + ".most", values.integer("activation_max"));
+    params.set_output(name + ".", values);
   };
   set_weights("weights", layer.step, layer.window.output_channels);
   if (layer.joins_pixels()) {
@@ -147,33 +150,53 @@ TunedParams average_params(const sdk::Operator& op, const sdk::Values& values) {
   return params;
 }
 
+TunedParams dense_rows_params(const sdk::Operator& op, const sdk::Values& values,
+                              const sdk::Emitter& out) {
+  const auto table = [&](const char* name) {
+    const auto integers = values.integers(name);
+    return out.table(name, std::vector<std::int32_t>(integers.begin(), integers.end()));
+  };
+  TunedParams params;
+  params.set("rows", op.input(0).dim(1));
+  params.set("row_size", op.input(0).elements() / op.input(0).dim(1));
+  params.set("units", op.input(1).dim(0));
+  params.set("biases", table("folded_bias"));
+  params.set("per_channel", values.integers("multipliers").size() > 1 ? 1 : 0);
+  params.set("multipliers", table("multipliers"));
+  params.set("shifts", table("shifts"));
+  params.set_output("", values);
+  return params;
+}
+
 }  // namespace
 
 void emit_tuned(const sdk::Operator& op, Core core, const sdk::Values& values,
                 const tk_emit_call& call, const sdk::Emitter& out) {
   const sdk::Kernel kernel = choose_tuned(op, core).value();
   const bool by_rows = call.end_row != nullptr;
-  if (by_rows && op.name() == "FULLY_CONNECTED") {
-    plugins::portable::emit(op, values, call, out);
-    return;
-  }
   plugins::portable::ship("tkp_call.h", out);
   ship_tuned(core == Core::mve ? "tkt_mve.h" : "tkt_dsp.h", out);
-  ship_tuned(kernel.name + ".c", out);
 
+  std::string function = kernel.name;
   TunedParams params;
   std::vector<std::size_t> unread_inputs;
   if (op.name() == "ADD") {
     params = addition_params(op, values, by_rows);
   } else if (op.name() == "AVERAGE_POOL_2D") {
     params = average_params(op, values);
+  } else if (op.name() == "FULLY_CONNECTED" && by_rows) {
+    function += "_rows";
+    plugins::portable::ship("tkp_math.h", out);
+    params = dense_rows_params(op, values, out);
+    unread_inputs = {2};
   } else {
     params = layer_params(tuned_layer(op, core), op, values, out);
     unread_inputs = {1, 2};
   }
-  out.statement("static const " + kernel.name + "_params params = " + params.text() + ";");
+  ship_tuned(function + ".c", out);
+  out.statement("static const " + function + "_params params = " + params.text() + ";");
   plugins::portable::declare_call(op, call, kernel.buffers.size(), unread_inputs, out);
-  out.statement("return " + kernel.name + "(&params, &call);");
+  out.statement("return " + function + "(&params, &call);");
 }
 
 }  // namespace toolkit::cmsisnn

@@ -29,18 +29,20 @@ class Packer {
   }
 
   PackedLayer mve_products() {
-    for (std::int64_t first = 0; first < channels_; first += 8) {
+    const std::int64_t groups = (channels_ + 7) / 8;
+    const std::int64_t group = (channels_ + groups - 1) / groups;
+    for (std::int64_t first = 0; first < channels_; first += group) {
       for (const std::int64_t lane : kProductLanes) put(bias(first + lane), 4);
       for (std::int64_t block = 0; block < layer_.depth; block += 16) {
-        for (const std::int64_t lane : kProductLanes) {
-          for (std::int64_t k = block; k < block + 16; ++k) put(weight(first + lane, k), 1);
+        for (std::int64_t channel = first; channel < first + group; ++channel) {
+          for (std::int64_t k = block; k < block + 16; ++k) put(weight(channel, k), 1);
         }
       }
       put_mve_factors(first, kProductLanes);
     }
     const std::int64_t blocks = layer_.depth / 16;
     const std::int64_t unroll = largest_divisor(blocks, 4);
-    return finish("TKT_MVE_PRODUCTS", {unroll, unroll < blocks});
+    return finish("TKT_MVE_PRODUCTS", {group, unroll, unroll < blocks});
   }
 
   PackedLayer mve_filter() {

@@ -24,17 +24,17 @@
   "vldrb.s32 " spare ", [r3], #4\n"                                                                \
   "vrshl.s32 " q ", " q ", " spare "\n"
 
-/* A tkt_products. The eight even registers, which alone can accumulate, sum eight channels of one
- * pixel: first the even channels, then the odd ones. `unroll` x 16 divides the depth, and equals
- * it unless `loops`.
- * Packed, for eight channels: biases; 16 weights of each, to the depth; factors.
+/* A tkt_products. The eight even registers, which alone can accumulate, sum a `group` of channels
+ * of one pixel: r0 to r6 the even channels, the others the odd ones. A store that spills past its
+ * group is overwritten by the next. `unroll` x 16 divides the depth, and equals it unless `loops`.
+ * Packed, for a group: eight biases; 16 weights of each channel, to the depth; eight factors.
  * r1 input, r3 packed, r5 and r9 the input's end and start, r7 output, r11 channels left. */
-#define TKT_MVE_PRODUCTS(name, unroll, loops, negatives, clamps)                                   \
+#define TKT_MVE_PRODUCTS(name, group, unroll, loops, negatives, clamps)                            \
   TKT_LOOP void name(TKT_UNUSED const tkt_weights* weights, TKT_UNUSED const int8_t* input,        \
                      TKT_UNUSED int8_t* output, TKT_UNUSED int32_t pixels,                         \
                      TKT_UNUSED void* wide) {                                                      \
     __asm__(                                                                                       \
-        TKT_SET("unroll", unroll) TKT_SET("loops", loops)                                          \
+        TKT_SET("group", group) TKT_SET("unroll", unroll) TKT_SET("loops", loops)                  \
         TKT_SET("negatives", negatives) TKT_SET("clamps", clamps)                                  \
         "push {r4-r11, lr}\n"                                                                      \
         "vpush {d8-d13}\n"                                                                         \
@@ -49,20 +49,25 @@
         "mla r6, r3, r2, r7\n"                                                                     \
         "push {r1, r2, r4, r6}\n" /* packed, channels, step, the output's end */                   \
         "sub r0, r2, #1\n"                                                                         \
-        "and r0, r0, #7\n"                                                                         \
-        "add r0, r0, #1\n"                                                                         \
+        "mov r1, #.Lgroup\n"                                                                       \
+        "udiv r0, r0, r1\n"                                                                        \
+        "mls r0, r0, r1, r2\n"                                                                     \
         "vctp.16 r0\n" /* the lanes of a pixel's last store */                                     \
         "1: ldrd r3, r11, [sp]\n"                                                                  \
         "b 3f\n"                                                                                   \
-        "2: vstrb.16 q0, [r7], #8\n"                                                               \
+        "2: vstrb.16 q0, [r7], #.Lgroup\n"                                                         \
         "3: ldm r3!, {r0, r2, r4, r6, r8, r10, r12, lr}\n"                                         \
         "mov r1, r9\n"                                                                             \
         "4:\n"                                                                                     \
         ".rept .Lunroll\n"                                                                         \
         "  vldrb.8 q0, [r1], #16\n"                                                                \
-        "  .irp sum, r0, r2, r4, r6, r8, r10, r12, lr\n"                                           \
-        "    vldrb.8 q1, [r3], #16\n"                                                              \
-        "    vmlava.s8 \\sum, q0, q1\n"                                                            \
+        "  .set .Lchannel, 0\n"                                                                    \
+        "  .irp sum, r0, r8, r2, r10, r4, r12, r6, lr\n"                                           \
+        "    .if .Lchannel < .Lgroup\n"                                                            \
+        "      vldrb.8 q1, [r3], #16\n"                                                            \
+        "      vmlava.s8 \\sum, q0, q1\n"                                                          \
+        "    .endif\n"                                                                             \
+        "    .set .Lchannel, .Lchannel + 1\n"                                                      \
         "  .endr\n"                                                                                \
         ".endr\n"                                                                                  \
         ".if .Lloops\n"                                                                            \
@@ -84,10 +89,10 @@
         ".else\n"                                                                                  \
         "  vqmovnb.s16 q0, q0\n"                                                                   \
         ".endif\n"                                                                                 \
-        "subs r11, r11, #8\n"                                                                      \
+        "subs r11, r11, #.Lgroup\n"                                                                \
         "bgt 2b\n"                                                                                 \
         "vpst\n"                                                                                   \
-        "vstrbt.16 q0, [r7], #8\n"                                                                 \
+        "vstrbt.16 q0, [r7], #.Lgroup\n"                                                           \
         "add r7, r7, r11\n"                                                                        \
         "ldrd r0, r2, [sp, #8]\n"                                                                  \
         "add r9, r9, r0\n"                                                                         \
