@@ -77,7 +77,7 @@ std::string cmake_lists(const std::string& name, bool self_test, const Supplies&
       "cmake_minimum_required(VERSION 3.13...3.25)\nproject(", name, " LANGUAGES C)\n\n",
       "add_library(", name, " STATIC ", name, ".c", self_test ? " " + name + "_self_test.c" : "",
       ")\n", "target_include_directories(", name, " PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n",
-      "target_compile_features(", name, " PUBLIC c_std_99)\n",
+      "target_compile_features(", name, " PRIVATE c_std_99)\n",
       "# Fused multiply-adds would change float results.\n", "target_compile_options(", name,
       " PRIVATE $<$<C_COMPILER_ID:GNU,Clang,ARMClang>:-ffp-contract=off>)\n",
       "target_link_libraries(", name, " PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:m>)\n");

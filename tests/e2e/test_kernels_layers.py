@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from support import cli, litert, tflm
+from support.emitted import assert_emitted_gives
 from support.layer_cases import Cases
 from support.model import Model, Options, Quantization, constant
 from support.run import run_model
@@ -68,7 +69,9 @@ def test_kernel_matches_the_reference(name: str, types: str, tmp_path: Path) -> 
         expected = tflm.run(model, [feed]).outputs[0]
     else:
         expected = litert.run(model, feed)
-    assert_same(cases, run_model(model, feed, "mcu", "--check"), expected)
+    outputs = run_model(model, feed, "mcu", "--check")
+    assert_same(cases, outputs, expected)
+    assert_emitted_gives(model, [feed], [outputs])
 
 
 @pytest.mark.parametrize(("name", "types"), [v for v in VARIANTS if v[0] in STATEFUL])
@@ -78,7 +81,9 @@ def test_state_matches_over_100_steps(name: str, types: str, tmp_path: Path) -> 
     feeds = [cases.feed() for _ in range(100)]
     expected = [np.stack(steps) for steps in zip(*tflm.run(model, feeds).outputs, strict=True)]
     inputs = [np.stack(steps) for steps in zip(*feeds, strict=True)]
-    assert_same(cases, run_model(model, inputs, "mcu", "--repeat", 100), expected)
+    outputs = run_model(model, inputs, "mcu", "--repeat", 100)
+    assert_same(cases, outputs, expected)
+    assert_emitted_gives(model, feeds, list(zip(*outputs, strict=True)))
 
 
 def test_softmax_of_many_equal_values_is_zero(tmp_path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from support import litert, tflm
+from support.emitted import assert_emitted_gives
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor
 from support.run import run_model
 
@@ -106,6 +107,8 @@ class Cases:
         assert_agree(
             run_model(model, inputs, "mcu", "--strategy", "greedy-by-size"), expected, 1e-5
         )
-        assert_agree(run_model(model, inputs, "mcu", "--check"), expected, 1e-5)
+        outputs = run_model(model, inputs, "mcu", "--check")
+        assert_agree(outputs, expected, 1e-5)
+        assert_emitted_gives(model, [inputs], [outputs])
         alone = run_model(*self.save(self.operators[:1]))
         assert_agree(alone, expected[: len(alone)], 1e-5)
