@@ -21,6 +21,7 @@ struct Command {
 Command plan_command();
 Command run_command();
 Command emit_command();
+Command build_command();
 Command rewrite_command();
 Command verify_command();
 Command inspect_command();

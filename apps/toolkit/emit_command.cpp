@@ -36,7 +36,8 @@ ExitCode run_emit(const Arguments& arguments) {
   if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
 
   const Firmware firmware = make_firmware(wanted, request, planned);
-  write_firmware(folder, firmware);
+  check_firmware_folder(folder, firmware);
+  write_file_set(folder, firmware.files);
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
     std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
   }

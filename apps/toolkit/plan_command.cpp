@@ -16,10 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Runtime runtime_from(const Arguments& arguments) {
-  std::optional<Runtime> runtime;
-  if (const auto index = arguments.choice("runtime", runtime_names())) {
-    runtime = known_runtimes()[*index].runtime;
-  }
+  std::optional<Runtime> runtime = named_runtime(arguments);
   if (const auto output = arguments.text("output")) {
     const std::string extension = lowercase_extension(*output);
     if (!runtime && extension == ".tflite") runtime = Runtime::tflm;
@@ -98,7 +95,7 @@ Command plan_command() {
               {"report", "FILE", "write an HTML page that shows where the memory goes"},
               {"header", "FILE", "write a C++ header for TFLM: model, arena size and resolver"},
               {"verbose,v", "", "list every step and buffer"},
-              {"runtime", "NAME", "who executes the plan: " + join(runtime_names(), ", ")},
+              runtime_flag(),
           }),
           run};
 }

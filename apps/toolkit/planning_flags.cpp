@@ -6,6 +6,7 @@
 #include "apps/toolkit/command.hpp"
 #include "core/base/error.hpp"
 #include "core/pipeline/pipeline.hpp"
+#include "core/target/search_path.hpp"
 
 namespace toolkit {
 namespace {
@@ -40,6 +41,15 @@ Flag plugin_path_flag() {
   return {"plugin-path", "DIR", "look for plugins here first; also TOOLKIT_PLUGIN_PATH", true};
 }
 
+Flag runtime_flag() {
+  return {"runtime", "NAME", "who executes the plan: " + join(runtime_names(), ", ")};
+}
+
+std::optional<Runtime> named_runtime(const Arguments& arguments) {
+  const auto index = arguments.choice("runtime", runtime_names());
+  return index ? std::optional(known_runtimes()[*index].runtime) : std::nullopt;
+}
+
 std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
   std::vector<Flag> flags{
       profile_flag(),
@@ -66,7 +76,8 @@ std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
   return flags;
 }
 
-Request read_request(const Arguments& arguments, Runtime runtime) {
+Request read_request(const Arguments& arguments, Runtime runtime,
+                     const std::filesystem::path& folder) {
   Request request{
       .runtime = runtime, .rules = rules_from(arguments), .options = options_from(arguments)};
   if (arguments.has("rewrite")) request.rewrite = true;
@@ -76,7 +87,8 @@ Request read_request(const Arguments& arguments, Runtime runtime) {
   }
   const auto goal = arguments.choice("optimize", {name_of(Goal::size), name_of(Goal::speed)});
   request.plugins = find_plugins(arguments.all("plugin-path"));
-  request.profile = find_profile(arguments.required("target-profile"), request.plugins);
+  request.profile = load_profile_among(arguments.required("target-profile"),
+                                       profile_folders(request.plugins), folder);
   if (goal) request.profile.goal = static_cast<Goal>(*goal);
   return request;
 }

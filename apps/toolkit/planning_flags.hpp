@@ -11,6 +11,8 @@ namespace toolkit {
 
 Flag profile_flag();
 Flag plugin_path_flag();
+Flag runtime_flag();
+std::optional<Runtime> named_runtime(const Arguments& arguments);
 
 /// `own`, between the profile flag and the other planning flags.
 std::vector<Flag> with_planning_flags(const std::vector<Flag>& own);
@@ -25,7 +27,9 @@ struct Request {
   std::optional<bool> rewrite;  // unless given, the runtime and the strategy decide
 };
 
-Request read_request(const Arguments& arguments, Runtime runtime);
+/// The profile's path is relative to `folder`.
+Request read_request(const Arguments& arguments, Runtime runtime,
+                     const std::filesystem::path& folder = {});
 
 Plan plan_request(const ModelFile& model, const Request& request);
 

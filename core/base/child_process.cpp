@@ -45,6 +45,45 @@ bool read_until_closed(int pipe, double seconds, std::string& text) {
   }
 }
 
+struct Child {
+  pid_t id;
+  int pipe;
+};
+
+Child start_child(const std::function<void()>& body) {
+  std::fflush(nullptr);  // or a child that calls exit() would print it all again
+  int ends[2];
+  const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw InputError("cannot start a child process: ", std::strerror(errno));
+  if (child == 0) {
+    close(ends[0]);
+    pipe_to_parent = ends[1];
+    be_child(body);
+  }
+  close(ends[1]);
+  return {child, ends[0]};
+}
+
+ChildOutcome wait_for(Child child, double seconds) {
+  std::string text;
+  const bool in_time = read_until_closed(child.pipe, seconds, text);
+  kill(child.id, SIGKILL);  // the status of one that has ended stays as it is
+  close(child.pipe);
+  int status = 0;
+  while (waitpid(child.id, &status, 0) < 0 && errno == EINTR) continue;
+
+  ChildOutcome outcome;
+  std::istringstream stream(text);
+  for (std::string message; std::getline(stream, message, '\0');) {
+    if (message.empty()) return outcome;
+    outcome.messages.push_back(std::move(message));
+  }
+  outcome.accident = !in_time              ? cat("hung (stopped after ", seconds, " s)")
+                     : WIFSIGNALED(status) ? cat("crashed (", strsignal(WTERMSIG(status)), ")")
+                                           : cat("called exit(", WEXITSTATUS(status), ")");
+  return outcome;
+}
+
 }  // namespace
 
 void send_to_parent(std::string_view message) {
@@ -64,33 +103,28 @@ void leave_child() {
 }
 
 ChildOutcome run_in_child(const std::function<void()>& body, double seconds) {
-  std::fflush(nullptr);  // or a child that calls exit() would print it all again
-  int ends[2];
-  const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) throw InputError("cannot start a child process: ", std::strerror(errno));
-  if (child == 0) {
-    close(ends[0]);
-    pipe_to_parent = ends[1];
-    be_child(body);
-  }
-  close(ends[1]);
-  std::string text;
-  const bool in_time = read_until_closed(ends[0], seconds, text);
-  kill(child, SIGKILL);  // the status of one that has ended stays as it is
-  close(ends[0]);
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return wait_for(start_child(body), seconds);
+}
 
-  ChildOutcome outcome;
-  std::istringstream stream(text);
-  for (std::string message; std::getline(stream, message, '\0');) {
-    if (message.empty()) return outcome;
-    outcome.messages.push_back(std::move(message));
+void run_in_children(std::size_t count, std::size_t at_once,
+                     const std::function<std::string(std::size_t)>& body,
+                     const std::function<void(std::size_t, const ChildOutcome&)>& on_end) {
+  constexpr double kSecondsToFinish = 3600;  // once it has begun to send
+  std::vector<std::pair<std::size_t, Child>> running;
+  for (std::size_t next = 0; next < count || !running.empty();) {
+    for (; next < count && running.size() < at_once; ++next) {
+      running.emplace_back(next, start_child([&] { send_to_parent(body(next)); }));
+    }
+    std::vector<pollfd> pipes;
+    pipes.reserve(running.size());
+    for (const auto& job : running) pipes.push_back({job.second.pipe, POLLIN, 0});
+    poll(pipes.data(), pipes.size(), -1);
+    for (std::size_t i = pipes.size(); i-- > 0;) {
+      if (pipes[i].revents == 0) continue;
+      on_end(running[i].first, wait_for(running[i].second, kSecondsToFinish));
+      running.erase(running.begin() + static_cast<std::ptrdiff_t>(i));
+    }
   }
-  outcome.accident = !in_time              ? cat("hung (stopped after ", seconds, " s)")
-                     : WIFSIGNALED(status) ? cat("crashed (", strsignal(WTERMSIG(status)), ")")
-                                           : cat("called exit(", WEXITSTATUS(status), ")");
-  return outcome;
 }
 
 }  // namespace toolkit

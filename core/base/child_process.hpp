@@ -18,6 +18,12 @@ struct ChildOutcome {
 /// error. No other thread may be running.
 ChildOutcome run_in_child(const std::function<void()>& body, double seconds);
 
+/// Runs `body(i)` for each i below `count` in a child of its own, `at_once` at a time and with no
+/// time limit. What it returns is the one message of the outcome that `on_end` gets.
+void run_in_children(std::size_t count, std::size_t at_once,
+                     const std::function<std::string(std::size_t)>& body,
+                     const std::function<void(std::size_t, const ChildOutcome&)>& on_end);
+
 /// For the body, or its signal handler. The text holds no NUL, and is not empty.
 void send_to_parent(std::string_view message);
 /// Likewise; ends the child as if the body had returned.

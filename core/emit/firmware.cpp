@@ -135,7 +135,7 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
   return firmware;
 }
 
-void write_firmware(const fs::path& folder, const Firmware& firmware) {
+void check_firmware_folder(const fs::path& folder, const Firmware& firmware) {
   for (const OutputFile& file : firmware.files) {
     const fs::path path = folder / file.name;
     if (std::error_code absent; !fs::is_regular_file(path, absent)) continue;
@@ -146,7 +146,6 @@ void write_firmware(const fs::path& folder, const Firmware& firmware) {
                        "replace it; choose another folder");
     }
   }
-  write_file_set(folder, firmware.files);
 }
 
 std::string firmware_name_for(const fs::path& model) {

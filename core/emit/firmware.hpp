@@ -39,8 +39,8 @@ struct Firmware {
 Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& target,
                        const FirmwareOptions& options);
 
-/// Replaces the files whole, and none that Toolkit did not write.
-void write_firmware(const std::filesystem::path& folder, const Firmware& firmware);
+/// Throws if the files would replace one that Toolkit did not write.
+void check_firmware_folder(const std::filesystem::path& folder, const Firmware& firmware);
 
 /// A usable name for the model in this file: "my model.tflite" gives "my_model".
 std::string firmware_name_for(const std::filesystem::path& model);

@@ -19,6 +19,7 @@ class Digest {
   }
 
   std::uint64_t value() const { return crc_.checksum(); }
+  std::string text() const { return cat(std::hex, std::setw(16), std::setfill('0'), value()); }
 
  private:
   boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~0ULL, ~0ULL, true, true> crc_;  // CRC-64/XZ
@@ -57,7 +58,13 @@ std::string fingerprint(const Graph& graph) {
     std::ranges::sort(operators);
     digest.add_all(operators);
   }
-  return cat(std::hex, std::setw(16), std::setfill('0'), digest.value());
+  return digest.text();
+}
+
+std::string text_digest(std::string_view text) {
+  Digest digest;
+  digest.add_all(text);
+  return digest.text();
 }
 
 }  // namespace toolkit

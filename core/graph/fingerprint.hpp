@@ -11,4 +11,7 @@ namespace toolkit {
 /// hold it, so what it covers must never change.
 std::string fingerprint(const Graph& graph);
 
+/// 16 hex digits: a CRC-64.
+std::string text_digest(std::string_view text);
+
 }  // namespace toolkit

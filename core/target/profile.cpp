@@ -165,8 +165,9 @@ Profile load_profile(const std::string& name, const fs::path& shipped) {
   return load_profile_among(name, {shipped});
 }
 
-Profile load_profile_among(const std::string& name, const Folders& folders) {
-  Profile profile = load(locate(name, {}, folders, {}), folders, {});
+Profile load_profile_among(const std::string& name, const Folders& folders,
+                           const fs::path& relative_to) {
+  Profile profile = load(locate(name, relative_to, folders, {}), folders, {});
   if (profile.plugins.empty()) {
     throw InputError(profile.origin, R"(: it needs "plugins", or "extends" with another profile)");
   }
@@ -209,6 +210,10 @@ Profile read_profile(const JsonReader& json, Profile base) {
     }
   }
   return profile;
+}
+
+std::string profile_text(const Profile& profile) {
+  return profile_json(profile).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 nlohmann::ordered_json profile_json(const Profile& profile) {

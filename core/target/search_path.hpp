@@ -22,6 +22,10 @@ inline std::filesystem::path profile_folder_of(std::filesystem::path library) {
 }
 
 /// `name` is a path, or else the name of a profile in the first of `folders` that has it.
-Profile load_profile_among(const std::string& name, const Folders& folders);
+Profile load_profile_among(const std::string& name, const Folders& folders,
+                           const std::filesystem::path& relative_to = {});
+
+/// Differs between profiles whose settings differ.
+std::string profile_text(const Profile& profile);
 
 }  // namespace toolkit

@@ -1,0 +1,187 @@
+#include "apps/toolkit/build_entry.hpp"
+
+#include "api/installation.hpp"
+#include "apps/toolkit/advice.hpp"
+#include "apps/toolkit/command.hpp"
+#include "apps/toolkit/firmware_request.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/limits.hpp"
+#include "core/graph/fingerprint.hpp"
+#include "core/plan/planned_model.hpp"
+#include "core/report/plan_html.hpp"
+#include "core/report/plan_json.hpp"
+#include "core/report/summary.hpp"
+#include "core/report/tflm_header.hpp"
+#include "core/target/search_path.hpp"
+
+namespace toolkit {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kStampName = ".toolkit-build.json";
+
+Runtime runtime_for(const BuildEntry& entry) {
+  constexpr std::pair<OutputKind, Runtime> kImplied[] = {
+      {OutputKind::c, Runtime::native},
+      {OutputKind::tflite, Runtime::tflm},
+      {OutputKind::header, Runtime::tflm},
+      {OutputKind::circle, Runtime::luci_interpreter}};
+  std::optional<Runtime> runtime = named_runtime(entry.arguments);
+  for (const auto& [kind, implied] : kImplied) {
+    if (!entry.outputs.contains(kind)) continue;
+    if (!runtime) runtime = implied;
+    if (runtime == implied || (kind == OutputKind::circle && runtime == Runtime::onert_micro))
+      continue;
+    throw UsageError("the output ", in_quotes(output_kind_names()[static_cast<std::size_t>(kind)]),
+                     " is not for the runtime ", traits_of(*runtime).name,
+                     "; list the target twice, under two names");
+  }
+  return runtime.value_or(Runtime::native);
+}
+
+std::string file_digest(const fs::path& path) {
+  return text_digest(read_file(path, limits::kRunBytes).text());
+}
+
+/// Of all that decides the entry's bytes. No path is part of it, so a project may move.
+std::string inputs_digest(const BuildEntry& entry, const Request& request) {
+  const std::string& model = entry.arguments.operands.front();
+  std::vector<std::string> parts{file_digest(installed_binary()), entry.model, file_name(model),
+                                 text_digest(read_file(model, limits::kModelBytes).text()),
+                                 profile_text(request.profile)};
+  for (const Profile& profile : {request.profile, reference_target(request.plugins).profile()}) {
+    for (const PluginUse& use : profile.plugins)
+      parts.push_back(file_digest(request.plugins.find(use.name).path));
+  }
+  for (const OutputKind kind : entry.outputs) parts.push_back(cat(static_cast<int>(kind)));
+  for (const auto& [flag, values] : entry.arguments.flags) {
+    if (flag == "target-profile" || flag == "plugin-path") continue;
+    for (const std::string& value : values)
+      parts.push_back(cat(flag, "=", flag == "input" ? file_digest(value) : value));
+  }
+  return text_digest(join(parts, "\n"));
+}
+
+std::optional<BuildResult> read_stamp(const fs::path& folder) {
+  if (std::error_code absent; !fs::is_regular_file(folder / kStampName, absent)) return {};
+  return read_result(read_file(folder / kStampName, limits::kPlanBytes).text());
+}
+
+bool is_intact(const fs::path& folder, const std::pair<const std::string, std::string>& file) {
+  std::error_code absent;
+  return !fs::path(file.first).has_parent_path() &&
+         fs::is_regular_file(folder / file.first, absent) &&
+         file_digest(folder / file.first) == file.second;
+}
+
+PlannedFile plan_quietly(const std::string& path, const Request& request) {
+  PlannedFile file{read_model(path)};
+  file.plan = plan_request(file.model, request);
+  if (!file.plan.fits()) file.advice = advice_to_fit(file.model, request, file.plan);
+  return file;
+}
+
+BuildFigures figures_of(const Plan& plan) {
+  const auto is_fallback = [&](OperatorRef step) {
+    return !plan.job.kernel(step).rejections.empty();
+  };
+  return {.runtime = traits_of(plan.job.runtime).name,
+          .arena_bytes = plan.totals.arena_bytes,
+          .ram_bytes = plan.totals.ram_bytes,
+          .flash_bytes = plan.totals.weights_bytes,
+          .fallbacks = static_cast<std::uint64_t>(
+              std::ranges::count_if(plan.layout.schedule.steps, is_fallback)),
+          .shortfall_bytes = plan.shortfall_bytes};
+}
+
+/// Fills in the result's figures and messages.
+std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& request,
+                                   const fs::path& folder, BuildResult& result) {
+  Arguments arguments = entry.arguments;
+  arguments.flags.insert({"name", {firmware_name_for(entry.model + ".model")}});
+  const FirmwareRequest wanted = read_firmware_request(arguments);
+  const std::string& name = wanted.options.name;
+  const PlannedFirmware planned = plan_firmware(wanted, request, plan_quietly);
+  const auto& [model, plan, advice] = planned.files.front();
+  result.figures = figures_of(plan);
+  result.warnings = plan.job.warnings;
+  if (!plan.fits()) {
+    result.exit_code = kTargetTooSmall;
+    result.error = planned.misfit;
+  }
+
+  std::vector<OutputFile> files;
+  const auto wants = [&](OutputKind kind) { return entry.outputs.contains(kind); };
+  if (wants(OutputKind::json)) files.push_back({"plan.json", plan_json(plan)});
+  if (wants(OutputKind::report))
+    files.push_back({"report.html", plan_html(plan, file_name(wanted.models.front()))});
+  if (!plan.fits()) return files;
+
+  if (wants(OutputKind::c)) {
+    Firmware firmware = make_firmware(wanted, request, planned);
+    check_firmware_folder(folder, firmware);
+    result.figures->flash_bytes = firmware.constant_bytes;
+    std::ranges::move(firmware.files, std::back_inserter(files));
+  } else if (wants(OutputKind::tflite) || wants(OutputKind::header) || wants(OutputKind::circle)) {
+    const Bytes bytes = write_planned_model(model, plan);
+    result.figures->flash_bytes = bytes.size();
+    if (wants(OutputKind::tflite)) files.push_back({name + ".tflite", std::string(bytes.text())});
+    if (wants(OutputKind::circle)) files.push_back({name + ".circle", std::string(bytes.text())});
+    if (wants(OutputKind::header)) files.push_back({name + ".h", tflm_header(plan, bytes, name)});
+  }
+  return files;
+}
+
+void update(const BuildConfig& config, const BuildEntry& entry, bool force, BuildResult& result) {
+  const fs::path folder = config.output_folder / folder_of(entry);
+  const Request request = read_request(entry.arguments, runtime_for(entry), config.folder);
+  const std::string digest = inputs_digest(entry, request);
+  const BuildResult earlier = read_stamp(folder).value_or(BuildResult{});
+  if (!force && earlier.inputs_digest == digest &&
+      std::ranges::all_of(earlier.files,
+                          [&](const auto& file) { return is_intact(folder, file); })) {
+    result = earlier;
+    result.reused = true;
+    return;
+  }
+
+  std::vector<OutputFile> files = make_files(entry, request, folder, result);
+  BuildResult stamp = result;
+  stamp.inputs_digest = digest;
+  for (const OutputFile& file : files) {
+    check_not_among(folder / file.name, {entry.arguments.operands.front(), request.profile.origin});
+    stamp.files[file.name] = text_digest(file.content);
+  }
+  files.push_back({kStampName, write_result(stamp)});
+  write_file_set(folder, files);
+  result = stamp;
+  // Or C for an earlier plan would stay beside a plan that does not fit.
+  for (const auto& file : earlier.files) {
+    if (std::error_code kept; !result.files.contains(file.first) && is_intact(folder, file))
+      fs::remove(folder / file.first, kept);
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> build_option_flags() {
+  std::vector<Flag> flags = firmware_flags();
+  flags.push_back(runtime_flag());
+  return with_planning_flags(flags);
+}
+
+BuildResult build_entry(const BuildConfig& config, const BuildEntry& entry, bool force) {
+  BuildResult result;
+  try {
+    update(config, entry, force, result);
+  } catch (const std::exception& error) {
+    result.exit_code =
+        dynamic_cast<const TargetError*>(&error) != nullptr ? kTargetTooSmall : kBadInput;
+    result.error = error.what();
+  }
+  return result;
+}
+
+}  // namespace toolkit
