@@ -71,7 +71,7 @@ def test_each_memory_is_in_its_section_and_constants_are_aligned(tmp_path):
     lines = call("objdump", "-hw", tmp_path / "net.o").decode().splitlines()
     sections = {w[1]: (int(w[2], 16), w[6]) for w in map(str.split, lines) if w and w[0].isdigit()}
     used = {
-        memory["name"]: memory["ram_bytes"] for memory in cli.plan(EXAMPLE, profile)["memories"]
+        memory["name"]: memory["total_bytes"] for memory in cli.plan(EXAMPLE, profile)["memories"]
     }
     assert sections[".bss.fast"] == (used["fast"], "2**5")
     assert sections[".bss.slow"] == (used["slow RAM"], "2**5")
