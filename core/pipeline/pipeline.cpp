@@ -91,14 +91,14 @@ Plan best_variant(Plan plan, const ModelFile& model, const Targets& targets, con
       plan.layout.schedule.steps.size() > kMostStepsToPlanAgain) {
     return plan;
   }
+  const bool asks_smallest = wants_least && plan.job.profile.memories.size() == 1;
   const auto smallest = [&](Job job) {
     job.profile.goal = Goal::size;
     PlanOptions unlimited = options;
-    unlimited.budget = UINT64_MAX;
+    if (!asks_smallest) unlimited.budget = UINT64_MAX;
     return make_plan(std::move(job), unlimited);
   };
-  const Plan least =
-      wants_least && plan.job.profile.memories.size() == 1 ? plan : smallest(plan.job);
+  const Plan least = asks_smallest ? plan : smallest(plan.job);
 
   std::vector<Rules> variants;
   if (std::vector<OperatorId> blocks = blocks_to_split(least); !blocks.empty()) {
@@ -114,9 +114,10 @@ Plan best_variant(Plan plan, const ModelFile& model, const Targets& targets, con
     try {
       Job job = prepare_job(model, targets, variant);
       if (job.warnings.size() > least.job.warnings.size()) continue;
-      const std::uint64_t bytes = smallest(job).totals.ram_bytes;
-      if (bytes < least_bytes) plan = make_plan(std::move(job), options);
-      least_bytes = std::min(least_bytes, bytes);
+      Plan candidate = smallest(job);
+      if (candidate.totals.ram_bytes >= least_bytes) continue;
+      least_bytes = candidate.totals.ram_bytes;
+      plan = asks_smallest ? std::move(candidate) : make_plan(std::move(job), options);
     } catch (const TargetError&) {  // the target cannot run this one
       continue;
     }

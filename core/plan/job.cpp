@@ -28,7 +28,7 @@ Rules fit_to_runtime(Rules rules, Runtime runtime, SubgraphId entry) {
     refuse(rules.external_scratch, "--external-scratch", "keeps scratch in its arena");
     refuse(rules.constants_in_arena, "--constants-in-arena", "reads constants from the model");
   }
-  if (is_one_runtime(runtime)) refuse(rules.overlap, "--overlap", "keeps operands apart");
+  if (!traits_of(runtime).shares) refuse(rules.overlap, "--overlap", "keeps operands apart");
   if (runtime != Runtime::onert_micro) refuse(rules.split_arenas, "split mode", "has one arena");
   if (runtime == Runtime::luci_interpreter) rules.constants_in_arena = true;
   if (runtime == Runtime::native) rules.overlap = true;

@@ -20,14 +20,17 @@ namespace {
 constexpr std::size_t kStepsToPack = 4000;
 constexpr std::size_t kMostTries = 12;
 
-std::uint64_t shortfall(const Job& job, const Layout& layout) {
-  const Totals totals = add_up(job, layout);
+std::uint64_t shortfall(const Job& job, const Totals& totals) {
   std::uint64_t missing = 0;
-  for (std::size_t i = 0; i < layout.memories.size(); ++i) {
+  for (std::size_t i = 0; i < totals.memories.size(); ++i) {
     const std::uint64_t needed = totals.memories[i].ram_bytes;
     missing += needed - std::min(needed, job.profile.memories[i].capacity().value_or(needed));
   }
   return missing;
+}
+
+std::uint64_t shortfall(const Job& job, const Layout& layout) {
+  return shortfall(job, add_up(job, layout));
 }
 
 std::vector<TensorId> inputs_to_stream(const Job& job) {
@@ -220,7 +223,7 @@ Plan make_plan(Job job, const PlanOptions& options) {
     throw std::logic_error("the plan failed verification: " + faults.front().message);
   }
   plan.totals = add_up(job, plan.layout);
-  plan.shortfall_bytes = shortfall(job, plan.layout);
+  plan.shortfall_bytes = shortfall(job, plan.totals);
   plan.groups = find_groups(job, plan.layout);
   plan.job = std::move(job);
   return plan;

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "tests/unit/cmsisnn_layers.hpp"
+#include "tests/unit/layer_graphs.hpp"
 
 namespace toolkit::test {
 namespace {

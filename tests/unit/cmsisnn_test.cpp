@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "tests/unit/cmsisnn_layers.hpp"
+#include "tests/unit/layer_graphs.hpp"
 
 namespace toolkit::test {
 namespace {

@@ -1,7 +1,7 @@
 // The scratch that ONE's runtimes expect on each platform, and the linux plugin's other answers.
 #include <doctest/doctest.h>
 
-#include "tests/unit/cmsisnn_layers.hpp"
+#include "tests/unit/layer_graphs.hpp"
 
 namespace toolkit::test {
 namespace {

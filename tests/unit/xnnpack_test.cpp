@@ -8,7 +8,7 @@
 
 #include "core/target/abi_operator.hpp"
 #include "plugins/xnnpack/node.hpp"
-#include "tests/unit/cmsisnn_layers.hpp"
+#include "tests/unit/layer_graphs.hpp"
 
 namespace toolkit::test {
 namespace {
