@@ -195,7 +195,7 @@ def add_tower(cases, middle):
     if name == "PAD":  # folds into explicit padding
         margins = constant([[0, 0], [2, 1], [0, 2], [0, 0]], "int32")
         padded = Tensor([1, height + 3, width + 2, channels], x.type, x.quantization)
-        x = layer(arguments[0], cases.graph.add("PAD", [x, margins], padded), 3, padding="VALID")
+        x = layer(arguments[0], cases.graph.add("PAD", [x, margins], padded), 4, padding="VALID")
     elif arguments:
         x = layer(name, x, *arguments)
     else:
