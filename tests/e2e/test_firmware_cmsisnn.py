@@ -26,9 +26,8 @@ def library_profile(core, folder, **options):
     return cli.write_json(folder / "profile.json", {"extends": core, "plugins": plugins})
 
 
-def functions_of(plan, banded=False):
-    steps = [s for s in plan["steps"] if s["plugin"] == "cmsisnn" and ("group" in s or not banded)]
-    return {step["kernel"].removeprefix("arm_") for step in steps}
+def functions_of(plan):
+    return {s["kernel"].removeprefix("arm_") for s in plan["steps"] if s["plugin"] == "cmsisnn"}
 
 
 class LibraryCases(Cases):
@@ -280,11 +279,12 @@ PUBLIC = [
 
 @firmware.each_core
 @each_goal
+@pytest.mark.parametrize("kernels", ["library", "mixed"])
 @pytest.mark.parametrize("name", PUBLIC)
-def test_public_models_are_bit_exact(name, goal, core, tmp_path):
+def test_public_models_are_bit_exact(name, kernels, goal, core, tmp_path):
     model = corpus.shared(f"models/{name}.tflite")
     runs = [inputs_of(model, seed) for seed in range(1, 4 if model.stat().st_size < 4e5 else 2)]
-    profile = library_profile(core, tmp_path)
+    profile = library_profile(core, tmp_path, library_only=kernels == "library")
     plan = check_on_core(model, runs, core, tmp_path, profile, "--optimize", goal)
     assert functions_of(plan)
 

@@ -13,7 +13,13 @@ def host_output(model: Path, runs: Sequence[Arrays], folder: Path, logits: bool 
     """The outputs of each run in turn, from whole portable kernels that share no memory."""
     (folder / "in.bin").write_bytes(b"".join(array.tobytes() for feed in runs for array in feed))
     files: list[cli.Argument] = ["--input", folder / "in.bin", "--output", folder / "out.bin"]
-    plan = ["--target-profile", "mcu", "--strategy", "greedy-by-size", *["--rewrite", "--logits"] * logits]
+    plan = [
+        "--target-profile",
+        "mcu",
+        "--strategy",
+        "greedy-by-size",
+        *["--rewrite", "--logits"] * logits,
+    ]
     cli.toolkit("run", model, *plan, *files, "--repeat", len(runs))
     return (folder / "out.bin").read_bytes()
 
