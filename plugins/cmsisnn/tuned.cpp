@@ -15,8 +15,10 @@ using plugins::round_up;
 
 constexpr std::int64_t kBlockBytes = 16;      // of a vector, and of one step of tkt_copy
 constexpr std::int64_t kMostFilterTaps = 64;  // each is unrolled
-/// The loops shift right by at least 1. The margin is for the host's rounding of the factor.
-constexpr double kLargestFactor = 0.499;
+/// On DSP, two pixels at a time save a third of the instructions, for five times the scratch.
+constexpr std::int64_t kDeepestPairedPatch = 1024;
+/// A factor up to this has a right shift. The margin is for the host's rounding of it.
+constexpr double kBelowHalf = 0.499;
 
 /// Gathering costs less for each pixel, the more it does at once. The goal has no say, so that a
 /// plan for speed fits any budget that a plan for size does.
@@ -28,21 +30,19 @@ bool is_dense_constant(const sdk::Tensor& tensor) {
   return tensor.is_constant() && !tensor.is_sparse();
 }
 
-/// No sum can overflow, and every factor is one that the loops take.
+/// No sum can overflow, even when it is shifted left for a large factor.
 bool has_tame_arithmetic(const sdk::Operator& op, std::int64_t products) {
-  const sdk::Tensor weights = op.input(1);
+  const auto scales = op.input(1).scales();
+  if (op.input(1).zero_point() != 0 || scales.empty()) return false;
   const double ratio = double{op.input(0).scale()} / op.output().scale();
-  if (weights.zero_point() != 0 || weights.scales().empty() ||
-      ratio * std::ranges::max(weights.scales()) > kLargestFactor) {
-    return false;
+  const auto biases = op.has_input(2) ? op.input(2).integers() : std::vector<std::int64_t>{0};
+  for (std::size_t i = 0; i < std::max(scales.size(), biases.size()); ++i) {
+    const double factor = ratio * scales[i % scales.size()];
+    const double lift = factor <= kBelowHalf ? 1 : 2 * factor / kBelowHalf;
+    const std::int64_t sum = std::abs(biases[i % biases.size()]) + products * 255 * 128;
+    if (lift * static_cast<double>(sum) > INT32_MAX) return false;
   }
-  std::int64_t largest_bias = 0;
-  if (op.has_input(2)) {
-    for (const std::int64_t bias : op.input(2).integers()) {
-      largest_bias = std::max(largest_bias, std::abs(bias));
-    }
-  }
-  return largest_bias + products * 255 * 128 <= INT32_MAX;
+  return true;
 }
 
 bool every_window_meets_input(const plugins::WindowAxis& axis) {
@@ -91,7 +91,7 @@ bool takes_addition(const sdk::Operator& op) {
   const double larger = std::max(op.input(0).scale(), op.input(1).scale());
   return std::ranges::equal(op.input(0).shape(), op.output().shape()) &&
          std::ranges::equal(op.input(1).shape(), op.output().shape()) &&
-         2 * larger / (1 << 20) / op.output().scale() <= kLargestFactor;
+         2 * larger / (1 << 20) / op.output().scale() <= kBelowHalf;
 }
 
 }  // namespace
@@ -127,7 +127,7 @@ TunedLayer tuned_layer(const sdk::Operator& op, Core core) {
   layer.pixels = rows.output * columns.output;
   if (layer.form == Form::conv) {
     layer.step = round_up(layer.products + kBlockBytes - 1, 4);
-    const std::int64_t together = core == Core::dsp ? 2 : 1;
+    const std::int64_t together = core == Core::dsp && layer.depth <= kDeepestPairedPatch ? 2 : 1;
     const std::int64_t fitting = patch_budget(op) / layer.step / together * together;
     layer.pixels = std::min(std::max(fitting, together), columns.output);
   }

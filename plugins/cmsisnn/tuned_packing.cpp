@@ -26,6 +26,7 @@ class Packer {
         clamps_(values.integer("activation_min") > INT8_MIN ||
                 values.integer("activation_max") < INT8_MAX) {
     if (std::ssize(biases_) != channels_) throw std::logic_error("the host folded no bias");
+    for (std::int64_t channel = 0; channel < channels_; ++channel) lifts_ |= is_lifted(channel);
   }
 
   PackedLayer mve_products() {
@@ -113,9 +114,15 @@ class Packer {
   }
   std::int64_t bias(std::int64_t channel) const { return of_channel(biases_, channel); }
   std::int64_t multiplier(std::int64_t channel) const { return of_channel(multipliers_, channel); }
-  /// Every factor is below one half, so only a multiplier of 0 comes without a shift.
+  bool is_lifted(std::int64_t channel) const {
+    return multiplier(channel) != 0 && of_channel(shifts_, channel) >= 0;
+  }
+  std::int64_t left_shift(std::int64_t channel) const {
+    return is_lifted(channel) ? of_channel(shifts_, channel) : 0;
+  }
+  /// A multiplier of 0 gets one too, so that it needs no lifting.
   std::int64_t right_shift(std::int64_t channel) const {
-    return std::max<std::int64_t>(-of_channel(shifts_, channel), 1);
+    return is_lifted(channel) ? 0 : std::max<std::int64_t>(-of_channel(shifts_, channel), 1);
   }
 
   /// Only -128 x -128, twice, overflows.
@@ -150,6 +157,8 @@ class Packer {
 
   void put_mve_factors(std::int64_t first, std::span<const std::int64_t> lanes) {
     for (std::size_t i = 0; i < lanes.size(); i += 4) {
+      for (const std::int64_t lane : lanes.subspan(i, lifts_ ? 4 : 0))
+        put(left_shift(first + lane), 1);
       for (const std::int64_t lane : lanes.subspan(i, 4)) put(multiplier(first + lane), 4);
       for (const std::int64_t lane : lanes.subspan(i, 4)) put(-right_shift(first + lane), 1);
     }
@@ -158,15 +167,21 @@ class Packer {
   /// Both roundings are floors after adding a half, and two floors in a row are one.
   void put_dsp_end(std::int64_t channel) {
     constexpr std::int64_t kHalf = 1 << 30;
-    put(bias(channel) * multiplier(channel) + kHalf + (kHalf << right_shift(channel)) -
-            (negatives_ ? 2 * kHalf : 0),
-        8);
+    const std::int64_t product = bias(channel) * multiplier(channel);
+    if (is_lifted(channel)) {
+      const std::int64_t left = left_shift(channel) + 1;  // the top word is one bit further up
+      put(product * (std::int64_t{1} << left) + 2 * kHalf, 8);
+      put(multiplier(channel), 4);
+      put(left << 8 | 2 * kHalf, 4);
+      return;
+    }
+    put(product + kHalf + (kHalf << right_shift(channel)) - (negatives_ ? 2 * kHalf : 0), 8);
     put(multiplier(channel), 4);
     put(right_shift(channel) - 1, 4);
   }
 
   PackedLayer finish(const char* macro, std::vector<std::int64_t> traits) {
-    traits.insert(traits.end(), {negatives_, clamps_});
+    traits.insert(traits.end(), {negatives_, clamps_, lifts_});
     return {std::move(words_), macro, std::move(traits)};
   }
 
@@ -179,6 +194,7 @@ class Packer {
   std::span<const std::int64_t> shifts_;
   bool negatives_;
   bool clamps_;
+  bool lifts_ = false;
 
   std::vector<std::uint32_t> words_;
   std::size_t size_ = 0;  // bytes

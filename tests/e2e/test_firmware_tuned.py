@@ -132,9 +132,36 @@ def test_the_largest_sums_are_bit_exact(core, tmp_path):
     options = Options("DepthwiseConv2D", padding="VALID", stride_h=1, stride_w=1)
     cases.add("DEPTHWISE_CONV_2D", [x, weights], cases.features([1, 2, 2, 2], 12), options)
     feed.append(np.full(x.shape, -128, np.int8))
+
+    x = cases.input([1, 3, 4, 120])  # too deep to gather two patches
+    operands = [x, cases.weights([3, 3, 3, 120], 1080)]
+    options = Options("Conv2D", stride_h=1, stride_w=1)
+    cases.add("CONV_2D", operands, cases.features([1, 3, 4, 3]), options)
+    feed.append(cases.values(x.shape, "int8"))
     model = Model([cases.graph]).save(tmp_path / "extremes.tflite")
     plan = check_on_core(model, [feed], core, tmp_path, core)
-    assert kernels_of(plan) == {"tkt_dense", "tkt_depthwise"}
+    assert kernels_of(plan) == {"tkt_conv", "tkt_dense", "tkt_depthwise"}
+
+
+@firmware.each_core
+@pytest.mark.parametrize("activation", ["NONE", "RELU"])
+def test_factors_of_one_half_and_more_are_bit_exact(activation, core, tmp_path):
+    cases = TunedCases("int8", 0)
+    scales = (0.5, 0.25, 0.75, 1.0, 0.4999, 1.5, 0.125, 2.0, 5.3, 2.0**-40, 0.51)
+    for name, table, shape, axis in [
+        ("CONV_2D", "Conv2D", [11, 1, 1, 11], 0),
+        ("DEPTHWISE_CONV_2D", "DepthwiseConv2D", [1, 3, 3, 11], 3),
+    ]:
+        x, y = (Tensor([1, 9, 9, 11], "int8", Quantization((1.0,), (3,))) for _ in range(2))
+        quantization = Quantization(scales, (0,) * 11, axis)
+        weights = constant(cases.rng.integers(-2, 3, shape), "int8", quantization)
+        bias = constant(cases.rng.integers(-9, 9, 11), "int32", Quantization(scales, (0,) * 11))
+        options = Options(table, stride_h=1, stride_w=1, fused_activation_function=activation)
+        cases.graph.inputs.append(x)
+        cases.add(name, [x, weights, bias], y, options)
+    model = Model([cases.graph]).save(tmp_path / "large.tflite")
+    plan = check_on_core(model, [[x >> 4 for x in cases.feed()]], core, tmp_path, core)
+    assert kernels_of(plan) == {"tkt_pointwise", "tkt_depthwise"}
 
 
 def tower(seed):
@@ -231,7 +258,7 @@ def test_library_only_keeps_to_the_library(core, tmp_path):
 def test_what_the_loops_cannot_compute_goes_to_the_library(tmp_path):
     cases = TunedCases("int8", 0)
     unit = Quantization((1.0,), (0,))
-    for scale, zero_point, bias in [(0.25, 0, 0), (0.5, 0, 0), (0.25, 1, 0), (0.25, 0, 2**31 - 9)]:
+    for scale, zero_point, bias in [(0.5, 0, 0), (2**14, 0, 0), (0.25, 1, 0), (0.25, 0, 2**31 - 9)]:
         cases.graph.inputs.append(Tensor([1, 4], "int8", unit))
         weights = constant(np.ones([2, 4]), "int8", Quantization((scale,), (zero_point,)))
         biases = constant([0, bias], "int32", Quantization((scale,), (0,)))

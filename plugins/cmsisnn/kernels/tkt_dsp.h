@@ -1,9 +1,11 @@
 /* The loops for the DSP extension. A macro defines one for the traits of a layer:
  *   negatives  results below the zero point survive the clamp, so their halves must round down
  *   clamps     the clamp is narrower than int8
+ *   lifts      some channel's factor is one half or more: it shifts left first, and rounds once
  *   ragged     the channels do not fill the last group
  * A channel ends with four words: a 64-bit addend, a multiplier and a shift. Its result is the top
- * word of sum x multiplier + addend, shifted. The addend holds the bias and both roundings. */
+ * word of sum x multiplier + addend, shifted. The addend holds the bias and both roundings.
+ * A lifted channel has its left shift in the second byte of the last word, and sets its top bit. */
 #ifndef TKT_DSP_H
 #define TKT_DSP_H
 
@@ -18,9 +20,15 @@
 /* Turns `sum` into an output in r7, given a channel's words in r6 to r9 and the offset in r11.
  * With `negatives` the addend is 2^31 short, which is made up unless the total is negative. */
 #define TKT_DSP_RESCALE(sum)                                                                       \
+  ".if .Llifts\n"                                                                                  \
+  "  ror r9, r9, #8\n"                                                                             \
+  "  lsl " sum ", " sum ", r9\n"                                                                   \
+  "  ror r9, r9, #24\n"                                                                            \
+  ".endif\n"                                                                                       \
   "smlal r6, r7, " sum ", r8\n"                                                                    \
   ".if .Lnegatives\n"                                                                              \
   "  bic r6, r6, r7\n"                                                                             \
+  "  .if .Llifts\n bic r6, r6, r9\n .endif\n"                                                      \
   "  add r7, r7, r6, lsr #31\n"                                                                    \
   ".endif\n"                                                                                       \
   "asr r7, r7, r9\n"                                                                               \
@@ -68,13 +76,14 @@
  * Packed, for two channels: words for inputs 0 and 2, then 1 and 3, to the depth; their ends.
  * r0 to r3 sums, r4 and lr the input and its end, r12 packed. The stack has, from sp: four zeros,
  * r4, lr, the channels, the first pixel's end, the output, its offset, and the limits. */
-#define TKT_DSP_PIXELS(name, two, unroll, loops, mixed, ragged, negatives, clamps)                 \
+#define TKT_DSP_PIXELS(name, two, unroll, loops, mixed, ragged, negatives, clamps, lifts)          \
   TKT_LOOP void name(TKT_UNUSED const tkt_weights* weights, TKT_UNUSED const int8_t* input,        \
                      TKT_UNUSED int8_t* output, TKT_UNUSED void* wide) {                           \
     __asm__(                                                                                       \
         TKT_SET("two", two) TKT_SET("unroll", unroll) TKT_SET("loops", loops)                      \
         TKT_SET("mixed", mixed) TKT_SET("ragged", ragged)                                          \
-        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("limits", 40)            \
+        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("lifts", lifts)          \
+        TKT_SET("limits", 40)                                                                      \
         "push {r4-r11, lr}\n"                                                                      \
         "ldm r0, {r0, r4-r6, r9-r11}\n"                                                            \
         "mov r12, r0\n"                                                                            \
@@ -168,12 +177,13 @@
  * the two weights of each channel. Then the channels' ends.
  * r0 to r3 sums, r4 taps, r5 the offset from each tap, r12 packed. The stack has, from sp: the
  * output, its offset, the pixel's end, the limits, `weights`, and the output's end. */
-#define TKT_DSP_FILTER(name, pairs, singles, ragged, negatives, clamps)                            \
+#define TKT_DSP_FILTER(name, pairs, singles, ragged, negatives, clamps, lifts)                     \
   TKT_LOOP void name(TKT_UNUSED const tkt_weights* weights, TKT_UNUSED const int8_t* const* taps,  \
                      TKT_UNUSED int8_t* output, TKT_UNUSED int32_t pixels) {                       \
     __asm__(                                                                                       \
         TKT_SET("pairs", pairs) TKT_SET("singles", singles) TKT_SET("ragged", ragged)              \
-        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("limits", 12)            \
+        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("lifts", lifts)          \
+        TKT_SET("limits", 12)                                                                      \
         "push {r4-r11, lr}\n"                                                                      \
         "ldm r0, {r4-r10}\n"                                                                       \
         "mov r12, r4\n"                                                                            \

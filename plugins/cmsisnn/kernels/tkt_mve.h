@@ -1,7 +1,9 @@
 /* The loops for Helium. A macro defines one for the traits of a layer:
  *   negatives  results below the zero point survive the clamp, so their halves must round down
  *   clamps     the clamp is narrower than int8
- * Four channels end with their multipliers as words, and their shifts as negative bytes. */
+ *   lifts      some channel's factor is one half or more: it shifts left first, and rounds once
+ * Four channels end with their multipliers as words, and their right shifts as negative bytes.
+ * With `lifts`, their left shifts come before those. */
 #ifndef TKT_MVE_H
 #define TKT_MVE_H
 
@@ -14,28 +16,36 @@
 /* clang-format off */
 
 /* Rescales the sums in q by the factors at r3. */
-#define TKT_MVE_RESCALE(q, spare)                                                                  \
-  "vldrw.32 " spare ", [r3], #16\n"                                                                \
-  "vqrdmulh.s32 " q ", " q ", " spare "\n"                                                         \
-  ".if .Lnegatives\n"                                                                              \
-  "  vshr.s32 " spare ", " q ", #31\n"                                                             \
-  "  vadd.i32 " q ", " q ", " spare "\n"                                                           \
+#define TKT_MVE_RESCALE(q, factor, sign)                                                           \
+  ".if .Llifts\n"                                                                                  \
+  "  vldrb.s32 " factor ", [r3], #4\n"                                                             \
+  "  vshl.s32 " q ", " q ", " factor "\n"                                                          \
   ".endif\n"                                                                                       \
-  "vldrb.s32 " spare ", [r3], #4\n"                                                                \
-  "vrshl.s32 " q ", " q ", " spare "\n"
+  "vldrw.32 " factor ", [r3], #16\n"                                                               \
+  "vqrdmulh.s32 " q ", " q ", " factor "\n"                                                        \
+  "vldrb.s32 " factor ", [r3], #4\n"                                                               \
+  ".if .Lnegatives\n"                                                                              \
+  "  vshr.s32 " sign ", " q ", #31\n"                                                              \
+  "  .if .Llifts\n"                                                                                \
+  "    vand " sign ", " sign ", " factor "\n"                                                      \
+  "    vshr.s32 " sign ", " sign ", #31\n"                                                         \
+  "  .endif\n"                                                                                     \
+  "  vadd.i32 " q ", " q ", " sign "\n"                                                            \
+  ".endif\n"                                                                                       \
+  "vrshl.s32 " q ", " q ", " factor "\n"
 
 /* A tkt_products. The eight even registers, which alone can accumulate, sum a `group` of channels
  * of one pixel: r0 to r6 the even channels, the others the odd ones. A store that spills past its
  * group is overwritten by the next. `unroll` x 16 divides the depth, and equals it unless `loops`.
  * Packed, for a group: eight biases; 16 weights of each channel, to the depth; eight factors.
  * r1 input, r3 packed, r5 and r9 the input's end and start, r7 output, r11 channels left. */
-#define TKT_MVE_PRODUCTS(name, group, unroll, loops, negatives, clamps)                            \
+#define TKT_MVE_PRODUCTS(name, group, unroll, loops, negatives, clamps, lifts)                     \
   TKT_LOOP void name(TKT_UNUSED const tkt_weights* weights, TKT_UNUSED const int8_t* input,        \
                      TKT_UNUSED int8_t* output, TKT_UNUSED int32_t pixels,                         \
                      TKT_UNUSED void* wide) {                                                      \
     __asm__(                                                                                       \
         TKT_SET("group", group) TKT_SET("unroll", unroll) TKT_SET("loops", loops)                  \
-        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps)                                  \
+        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("lifts", lifts)          \
         "push {r4-r11, lr}\n"                                                                      \
         "vpush {d8-d13}\n"                                                                         \
         "mov r9, r1\n"                                                                             \
@@ -78,8 +88,8 @@
         "vmov q0[3], q0[1], r2, r6\n"                                                              \
         "vmov q1[2], q1[0], r8, r12\n"                                                             \
         "vmov q1[3], q1[1], r10, lr\n"                                                             \
-        TKT_MVE_RESCALE("q0", "q2")                                                                \
-        TKT_MVE_RESCALE("q1", "q2")                                                                \
+        TKT_MVE_RESCALE("q0", "q2", "q3")                                                          \
+        TKT_MVE_RESCALE("q1", "q2", "q3")                                                          \
         "vqmovnb.s32 q0, q0\n"                                                                     \
         "vqmovnt.s32 q0, q1\n"                                                                     \
         "vqadd.s16 q0, q0, q4\n"                                                                   \
@@ -125,12 +135,12 @@
  * 16 bits; `singles` more follow. Lane i of q0 to q3 sums channel 4i + 0, 2, 1 and 3.
  * Packed, for 16 channels: biases; the weights of each tap; factors.
  * r1 taps, r2 output, r3 packed, r6 the offset from each tap, r7 channels left, r8 its start. */
-#define TKT_MVE_FILTER(name, pairs, singles, negatives, clamps)                                    \
+#define TKT_MVE_FILTER(name, pairs, singles, negatives, clamps, lifts)                             \
   TKT_LOOP void name(TKT_UNUSED const tkt_weights* weights, TKT_UNUSED const int8_t* const* taps,  \
                      TKT_UNUSED int8_t* output, TKT_UNUSED int32_t pixels) {                       \
     __asm__(                                                                                       \
         TKT_SET("pairs", pairs) TKT_SET("singles", singles)                                        \
-        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps)                                  \
+        TKT_SET("negatives", negatives) TKT_SET("clamps", clamps) TKT_SET("lifts", lifts)          \
         "push {r4-r11, lr}\n"                                                                      \
         "vpush {d8-d15}\n"                                                                         \
         "ldrd r9, r10, [r0, #12]\n" /* channels, offset */                                         \
@@ -174,7 +184,7 @@
         "  .set .Ltap, .Ltap + 4\n"                                                                \
         ".endr\n"                                                                                  \
         ".irp sums, q0, q1, q2, q3\n"                                                              \
-        TKT_MVE_RESCALE("\\sums", "q4")                                                            \
+        TKT_MVE_RESCALE("\\sums", "q4", "q5")                                                      \
         ".endr\n"                                                                                  \
         "vqmovnb.s32 q0, q0\n"                                                                     \
         "vqmovnt.s32 q0, q1\n"                                                                     \
