@@ -32,6 +32,9 @@ AFTER_FILE = "\n#pragma clang diagnostic pop\n"
 # Such a file needs a unit of its own: in a shared one, the header may have been read already.
 CONFIGURES_A_HEADER = re.compile(r"^#define .*^#include ", re.MULTILINE | re.DOTALL)
 
+# It would make names ambiguous in the files that lack it.
+USING_DIRECTIVE = re.compile(r"^using namespace .*", re.MULTILINE)
+
 # In a unit, another file's use of the name would hide an unused using-declaration.
 DECLARES_A_SHORT_NAME = re.compile(r"^using [\w:, ]+;", re.MULTILINE)
 UNUSED_NAMES = "--checks=-*,misc-unused-using-decls"
@@ -51,8 +54,10 @@ def group(files: list[Path], flags: dict[Path, Flags]) -> list[list[Path]]:
     """The largest first, so that no core is left with a long one at the end."""
     units: dict[object, list[Path]] = {}
     for file in sorted(files):
-        shares = file.suffix == ".cpp" and not CONFIGURES_A_HEADER.search(file.read_text())
-        key = (file.parent, flags[file]) if shares and file in flags else file
+        text = file.read_text()
+        key: object = file
+        if file.suffix == ".cpp" and file in flags and not CONFIGURES_A_HEADER.search(text):
+            key = (file.parent, flags[file], *USING_DIRECTIVE.findall(text))
         units.setdefault(key, []).append(file)
     return sorted(units.values(), key=lambda unit: -sum(file.stat().st_size for file in unit))
 

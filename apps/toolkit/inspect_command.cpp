@@ -6,7 +6,7 @@
 namespace toolkit {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_inspect(const Arguments& arguments) {
   const std::filesystem::path path = arguments.operand("MODEL");
   std::cout << inspect_model(read_model(path), path.filename().string(), arguments.has("verbose"));
   return kDone;
@@ -20,7 +20,7 @@ Command inspect_command() {
           "MODEL [--verbose]",
           {"inspect model.tflite", "inspect planned.tflite --verbose"},
           {{"verbose,v", "", "list every operator and tensor, with planned offsets"}},
-          run};
+          run_inspect};
 }
 
 }  // namespace toolkit

@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::uint64_t kDefaultWork = 2'000'000'000;
 
-struct Outcome {
+struct PackOutcome {
   pack::Solution solution;
   bool interrupted = false;
 };
 
-Outcome search(const pack::Problem& problem, std::optional<std::uint64_t> capacity,
-               std::optional<double> seconds) {
+PackOutcome search(const pack::Problem& problem, std::optional<std::uint64_t> capacity,
+                   std::optional<double> seconds) {
   SearchMonitor monitor;
   Effort effort = monitor.effort(seconds, kDefaultWork);
   const auto report = [&](std::uint64_t height, std::uint64_t bound) {
@@ -44,7 +44,7 @@ void check(const pack::NamedProblem& named, const pack::Solution& solution) {
   }
 }
 
-std::string why_no_fit(const Outcome& outcome, std::uint64_t capacity) {
+std::string why_no_fit(const PackOutcome& outcome, std::uint64_t capacity) {
   const pack::Solution& solution = outcome.solution;
   const std::string best = cat("The best packing found takes ", grouped(solution.height), ".");
   if (solution.lower_bound > capacity) {
@@ -56,7 +56,7 @@ std::string why_no_fit(const Outcome& outcome, std::uint64_t capacity) {
                                  : " A longer --time-limit searches further.");
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_pack(const Arguments& arguments) {
   const std::string path = arguments.operand("PROBLEM.csv");
   const std::string output = arguments.required("output");
   const auto capacity = arguments.size("capacity");
@@ -65,7 +65,7 @@ ExitCode run(const Arguments& arguments) {
   const Bytes text = read_file(path, limits::kPlanBytes);
   const pack::NamedProblem named = with_context(path, [&] { return pack::read_csv(text.text()); });
 
-  const Outcome outcome = search(named.problem, capacity, seconds);
+  const PackOutcome outcome = search(named.problem, capacity, seconds);
   const pack::Solution& solution = outcome.solution;
   check(named, solution);
   if (capacity && solution.height > *capacity)
@@ -92,7 +92,7 @@ Command pack_command() {
           {{"output,o", "FILE", "the solution: the same rows, each with its offset"},
            {"capacity", "SIZE", "stop at the first fit in this size; without it, minimise"},
            time_limit_flag()},
-          run};
+          run_pack};
 }
 
 }  // namespace toolkit

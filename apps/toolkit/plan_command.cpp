@@ -46,7 +46,7 @@ void check_outputs_differ(const Arguments& arguments, const std::string& model) 
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_plan(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const Runtime runtime = runtime_from(arguments);
   check_outputs_differ(arguments, path);
@@ -97,7 +97,7 @@ Command plan_command() {
               {"verbose,v", "", "list every step and buffer"},
               runtime_flag(),
           }),
-          run};
+          run_plan};
 }
 
 }  // namespace toolkit

@@ -78,7 +78,7 @@ Result rewrite_file(const ModelFile& model, const Targets& targets, const Rules&
                              rewrite_summary(after.job), dropped_metadata(model, written))};
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_rewrite(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const std::string output = arguments.required("output");
   const Rules rules{.allow_unsupported = true,
@@ -111,7 +111,7 @@ Command rewrite_command() {
            {"logits", "", "drop a final softmax"},
            {"target-profile", "PROFILE", "whose arena must not grow; mcu, or linux for .circle"},
            plugin_path_flag()},
-          run};
+          run_rewrite};
 }
 
 }  // namespace toolkit

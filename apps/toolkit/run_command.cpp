@@ -20,7 +20,7 @@ std::size_t repeat_count(const Arguments& arguments) {
   return count;
 }
 
-void check_outputs_differ(const Arguments& arguments, const std::string& model) {
+void check_run_outputs(const Arguments& arguments, const std::string& model) {
   std::vector<std::string> taken = arguments.all("input");
   taken.insert(taken.end(), {model, arguments.required("target-profile")});
   for (const std::string& path : arguments.all("output")) {
@@ -29,11 +29,11 @@ void check_outputs_differ(const Arguments& arguments, const std::string& model) 
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_model(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const std::string name = std::filesystem::path(path).filename().string();
   const std::size_t runs = repeat_count(arguments);
-  check_outputs_differ(arguments, path);
+  check_run_outputs(arguments, path);
   const Request request = read_request(arguments, Runtime::native);
   const PlannedFile planned = plan_file(path, request);
   const Plan& plan = planned.plan;
@@ -86,7 +86,7 @@ ExitCode check_flags_and_run(const Arguments& arguments) {
   if (arguments.has("check") && arguments.has("profile")) {
     throw UsageError("--check and --profile exclude each other: checking takes most of the time");
   }
-  return run(arguments);
+  return run_model(arguments);
 }
 
 }  // namespace

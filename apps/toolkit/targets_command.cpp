@@ -32,7 +32,7 @@ std::vector<Profile> named_profiles(const PluginCatalog& catalog,
   return profiles;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_targets(const Arguments& arguments) {
   if (!arguments.operands.empty()) {
     throw UsageError("unexpected argument ", in_quotes(arguments.operands.front()));
   }
@@ -52,7 +52,7 @@ Command targets_command() {
           "[--plugin-path DIR]",
           {"targets", "targets --plugin-path vendor/plugins"},
           {plugin_path_flag()},
-          run};
+          run_targets};
 }
 
 }  // namespace toolkit

@@ -77,7 +77,7 @@ void check_room(const Verdict& verdict, const Profile& profile, const std::strin
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_verify(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const ModelFile model = read_model(path);
   const std::string source = arguments.text("plan").value_or(path);
@@ -123,7 +123,7 @@ Command verify_command() {
        {"external-inputs", "", "another tool's plan leaves the inputs out of the arena"},
        {"verbose,v", "", "list every step and buffer"},
        plugin_path_flag()},
-      run};
+      run_verify};
 }
 
 }  // namespace toolkit

@@ -41,8 +41,8 @@ struct Axis {
   std::uint32_t before, taps, stride, dilation, after = 0;
 };
 
-struct Window : plugins::Window {
-  explicit Window(const sdk::Operator& op)
+struct NodeWindow : plugins::Window {
+  explicit NodeWindow(const sdk::Operator& op)
       : plugins::Window(plugins::window_of(op)),
         y(rows, op.options().integer("padding_bottom", rows.padding + 1)),
         x(columns, op.options().integer("padding_right", columns.padding + 1)) {
@@ -52,7 +52,7 @@ struct Window : plugins::Window {
 };
 
 const char* convolution(const sdk::Operator& op, Subgraph& graph) {
-  const Window w(op);
+  const NodeWindow w(op);
   const auto [min, max] = fused_range(op);
   const std::int64_t depth = op.input(1).dim(3);
   const std::int64_t groups = depth > 0 ? w.input_channels / depth : 0;
@@ -71,7 +71,7 @@ const char* convolution(const sdk::Operator& op, Subgraph& graph) {
 }
 
 const char* depthwise(const sdk::Operator& op, Subgraph& graph) {
-  const Window w(op);
+  const NodeWindow w(op);
   const auto [min, max] = fused_range(op);
   const std::uint32_t input = graph.input(0);
   const std::int64_t multiplier = w.output_channels / w.input_channels;
@@ -148,7 +148,7 @@ const char* global_average(const sdk::Operator& op, Subgraph& graph, Range range
 }
 
 const char* pool(const sdk::Operator& op, Subgraph& graph) {
-  const Window w(op);
+  const NodeWindow w(op);
   const auto [min, max] = fused_range(op);
   if (w.input_channels != w.output_channels) throw Unsupported("its shapes do not agree");
   if (op.name() == "MAX_POOL_2D") {

@@ -5,9 +5,7 @@
 namespace toolkit::test {
 namespace {
 
-using pack::Buffer;
-using pack::Offsets;
-using pack::Problem;
+using namespace pack;
 
 std::vector<std::size_t> roots(const Problem& problem) {
   std::vector<std::size_t> root(problem.buffers.size());
