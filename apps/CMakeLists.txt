@@ -14,6 +14,7 @@ add_executable(toolkit
   toolkit/emit_command.cpp toolkit/firmware_request.cpp
   toolkit/check_plugin_command.cpp
   toolkit/pack_command.cpp toolkit/rewrite_command.cpp
+  toolkit/depfile.cpp toolkit/manual.cpp
   toolkit/planning_flags.cpp toolkit/run_command.cpp toolkit/targets_command.cpp toolkit/verify_command.cpp)
 add_executable(Toolkit::toolkit ALIAS toolkit)
 target_link_libraries(toolkit PRIVATE toolkit_app_build)

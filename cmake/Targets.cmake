@@ -23,8 +23,12 @@ endfunction()
 
 # A shipped plugin, as the target toolkit_plugin_<name>. It sees the SDK and nothing of core/.
 function(toolkit_add_shipped_plugin name)
+  set(installation NO_INSTALL)
+  if(TOOLKIT_INSTALL)
+    set(installation DESTINATION ${TOOLKIT_PLUGIN_SUBDIR})
+  endif()
   toolkit_add_plugin(toolkit_plugin_${name} SOURCES ${ARGN} OUTPUT_NAME ${name}
-    OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TOOLKIT_PLUGIN_SUBDIR}
-    DESTINATION ${TOOLKIT_PLUGIN_SUBDIR})
+    OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TOOLKIT_PLUGIN_SUBDIR} ${installation})
+  set_property(GLOBAL APPEND PROPERTY toolkit_shipped_plugins toolkit_plugin_${name})
   toolkit_enable_warnings(toolkit_plugin_${name})
 endfunction()

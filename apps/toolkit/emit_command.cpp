@@ -1,8 +1,10 @@
 #include <iostream>
 
 #include "apps/toolkit/command.hpp"
+#include "apps/toolkit/depfile.hpp"
 #include "apps/toolkit/firmware_request.hpp"
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/report/summary.hpp"
 #include "core/report/table.hpp"
 
@@ -36,8 +38,11 @@ ExitCode run_emit(const Arguments& arguments) {
   if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
 
   const Firmware firmware = make_firmware(wanted, request, planned);
+  const auto depfile = arguments.text("depfile");
+  const std::string rule = depfile ? dependency_rule(arguments, wanted, request, firmware) : "";
   check_firmware_folder(folder, firmware);
   write_file_set(folder, firmware.files);
+  if (depfile) write_file(*depfile, rule);
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
     std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
   }
@@ -50,6 +55,8 @@ ExitCode run_emit(const Arguments& arguments) {
 Command emit_command() {
   std::vector<Flag> flags = firmware_flags();
   flags.insert(flags.begin(), {"output,o", "DIR", "the folder to write into"});
+  flags.push_back(
+      {"depfile", "FILE", "list the files that were read, as a rule for Make or Ninja"});
   return {"emit",
           "Write models as C, with no interpreter and no heap",
           "MODEL... --target-profile PROFILE -o DIR [--name NAME] [FLAGS]",

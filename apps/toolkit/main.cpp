@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "apps/toolkit/command.hpp"
+#include "apps/toolkit/manual.hpp"
 #include "core/base/error.hpp"
 #include "core/report/table.hpp"
 
@@ -41,6 +42,13 @@ ExitCode dispatch(std::vector<std::string> words, std::string& help_hint) {
   }
   if (words[0] == "--version") {
     std::cout << "toolkit " TOOLKIT_VERSION "\n";
+    return kDone;
+  }
+  for (const auto& [flag, document] : {std::pair{"--man-page", &man_page},
+                                       {"--bash-completion", bash_completion},
+                                       {"--zsh-completion", zsh_completion}}) {
+    if (words[0] != flag) continue;
+    std::cout << document(commands);
     return kDone;
   }
   const auto command = std::ranges::find(commands, words[0], &Command::name);

@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
+#include "core/target/profile_files.hpp"
 #include "core/target/search_path.hpp"
 
 namespace toolkit {
@@ -119,7 +120,7 @@ fs::path locate(const std::string& name, const fs::path& folder, const Folders& 
                    suggestion(fs::path(name).stem().string(), known));
 }
 
-Profile load(const fs::path& path, const Folders& shipped, std::vector<fs::path> chain) {
+Profile load(const fs::path& path, const Folders& shipped, std::vector<fs::path>& chain) {
   const Bytes text = read_file(path, limits::kProfileBytes);
   chain.push_back(path);
   return with_context(path.string(), [&] {
@@ -167,11 +168,18 @@ Profile load_profile(const std::string& name, const fs::path& shipped) {
 
 Profile load_profile_among(const std::string& name, const Folders& folders,
                            const fs::path& relative_to) {
-  Profile profile = load(locate(name, relative_to, folders, {}), folders, {});
+  std::vector<fs::path> chain;
+  Profile profile = load(locate(name, relative_to, folders, {}), folders, chain);
   if (profile.plugins.empty()) {
     throw InputError(profile.origin, R"(: it needs "plugins", or "extends" with another profile)");
   }
   return profile;
+}
+
+std::vector<std::string> profile_files(const std::string& name, const Folders& folders) {
+  std::vector<fs::path> chain;
+  load(locate(name, {}, folders, {}), folders, chain);
+  return {chain.begin(), chain.end()};
 }
 
 Profile read_profile(const JsonReader& json, Profile base) {

@@ -11,5 +11,6 @@ target_compile_options(toolkit_xnnpack_node PRIVATE -Wno-deprecated-declarations
 toolkit_enable_warnings(toolkit_xnnpack_node)
 
 find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME xnnpack)
 toolkit_add_shipped_plugin(xnnpack plugin.cpp)
 target_link_libraries(toolkit_plugin_xnnpack PRIVATE toolkit_xnnpack_node ${PTHREADPOOL_LIBRARY})

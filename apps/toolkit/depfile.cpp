@@ -1,0 +1,59 @@
+#include "apps/toolkit/depfile.hpp"
+
+#include <set>
+
+#include "api/installation.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/target/profile_files.hpp"
+
+namespace toolkit {
+namespace {
+
+std::string make_word(const std::string& path) {
+  std::string word;
+  for (const char c : path) {
+    if (c == '\n' || c == '\r' || c == '\t' || c == '\\') {
+      throw InputError(printable(path), ": --depfile cannot list a path with a backslash, a tab ",
+                       "or a line break");
+    }
+    if (c == ' ' || c == '#' || c == ':') word += '\\';
+    if (c == '$') word += '$';
+    word += c;
+  }
+  return word;
+}
+
+std::vector<std::string> files_read(const Arguments& arguments, const FirmwareRequest& wanted,
+                                    const Request& request) {
+  std::vector<std::string> files =
+      profile_files(arguments.required("target-profile"), profile_folders(request.plugins));
+  files.insert(files.end(), wanted.models.begin(), wanted.models.end());
+  files.insert(files.end(), wanted.test_inputs.begin(), wanted.test_inputs.end());
+  // Constants are folded on the reference kernels, whatever the profile.
+  const Profile reference = reference_target(request.plugins).profile();
+  files.insert(files.end(), {reference.origin, installed_binary().string()});
+  for (const Profile* profile : {&request.profile, &reference}) {
+    for (const PluginUse& use : profile->plugins)
+      files.push_back(request.plugins.find(use.name).path.string());
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string dependency_rule(const Arguments& arguments, const FirmwareRequest& wanted,
+                            const Request& request, const Firmware& firmware) {
+  const std::filesystem::path folder = arguments.required("output");
+  std::vector<std::string> files = files_read(arguments, wanted, request);
+  std::set<std::string> words;
+  for (const std::string& file : files)
+    words.insert(make_word(std::filesystem::absolute(file).string()));
+
+  for (const OutputFile& file : firmware.files) files.push_back((folder / file.name).string());
+  check_not_among(arguments.required("depfile"), files);
+  return cat(make_word((folder / (wanted.options.name + ".c")).string()), ": \\\n  ",
+             join(words, " \\\n  "), "\n");
+}
+
+}  // namespace toolkit

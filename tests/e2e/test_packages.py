@@ -1,0 +1,148 @@
+"""The .tar.gz, the .deb and FetchContent, each used away from the checkout."""
+
+import re
+import shutil
+
+import pytest
+
+from support import cli, projects
+from support.paths import BUILD, ROOT
+from support.projects import build, call, configure, write_project
+
+VERSION = re.compile(r"toolkit (\d+\.\d+\.\d+)\n")
+CONTENTS = """
+    bin/circle_execution_plan include/toolkit/plugin.h include/toolkit/session.hpp
+    lib/libtoolkit_session.so lib/toolkit/plugins/cmsisnn.so share/toolkit/profiles/cortex-m55.json
+    share/toolkit/schemas/profile.schema.json share/doc/toolkit/docs/installing.md
+    share/man/man1/toolkit.1 share/bash-completion/completions/toolkit
+    share/zsh/vendor-completions/_toolkit share/toolkit/template/CMakeLists.txt
+"""
+CLASSIFIER = """
+    toolkit_add_model(net MODEL "my model.tflite" PROFILE mcu)
+    add_executable(classify main.c)
+    target_link_libraries(classify PRIVATE net)
+"""
+
+needs_xnnpack = pytest.mark.skipif(
+    not (BUILD / "lib/toolkit/plugins/xnnpack.so").exists(), reason="built without XNNPACK"
+)
+
+
+def pack(generator, folder):
+    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
+
+
+def assert_is_complete_and_works(prefix, folder):
+    assert [name for name in CONTENTS.split() if not (prefix / name).exists()] == []
+    for file in (prefix / "lib" / "cmake" / "Toolkit").iterdir():
+        assert str(ROOT) not in file.read_text()
+    projects.assert_plans_runs_and_emits(
+        prefix / "bin" / "toolkit", prefix / "share" / "toolkit" / "examples", folder
+    )
+    project = write_project(folder / "app", "find_package(Toolkit REQUIRED)" + CLASSIFIER)
+    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build(project)
+    projects.assert_classifies(project / "build" / "classify")
+
+
+@needs_xnnpack
+def test_the_archive_works_anywhere_even_without_libxnnpack(tmp_path):
+    pack("TGZ", tmp_path)
+    [archive] = tmp_path.glob("*.tar.gz")
+    prefix = tmp_path / "some where"
+    prefix.mkdir()
+    call("tar", "-xf", archive, "--strip-components=1", "-C", prefix)
+    toolkit = prefix / "bin" / "toolkit"
+    assert VERSION.fullmatch(call(toolkit, "--version"))[1] in archive.name
+    plan = [toolkit, "plan", prefix / "share/toolkit/examples/digits_int8.tflite"]
+    call(*plan, "--target-profile", "xnnpack")
+
+    # The plugin now asks for a library that this machine lacks.
+    plugin = prefix / "lib/toolkit/plugins/xnnpack.so"
+    plugin.write_bytes(plugin.read_bytes().replace(b"libXNNPACK.so", b"libMISSING.so"))
+    assert "libMISSING.so" in call(*plan, "--target-profile", "xnnpack", succeeds=False)
+    assert_is_complete_and_works(prefix, tmp_path)
+
+
+@needs_xnnpack
+def test_the_debs_work_and_only_the_plugins_depends_on_libxnnpack(tmp_path):
+    pack("DEB", tmp_path)
+    [main] = tmp_path.glob("toolkit_*.deb")
+    [extra] = tmp_path.glob("toolkit-xnnpack_*.deb")
+    depends = call("dpkg-deb", "--field", main, "Depends")
+    for library in ("libboost-program-options", "libflatbuffers", "libstdc++6", "libc6"):
+        assert library in depends
+    assert not re.search("xnnpack|pthreadpool|toolkit", depends)
+    version = VERSION.fullmatch(cli.toolkit("--version").stdout)[1]
+    assert call("dpkg-deb", "--field", main, "Version") == version + "\n"
+    depends = call("dpkg-deb", "--field", extra, "Depends")
+    assert "libxnnpack0" in depends
+    assert f"toolkit (= {version})" in depends
+
+    root = tmp_path / "some where"
+    call("dpkg-deb", "-x", main, root)
+    assert_is_complete_and_works(root / "usr", tmp_path)
+    plan = [root / "usr/bin/toolkit", "plan", tmp_path / "app" / "my model.tflite"]
+    assert "no plugin named 'xnnpack'" in call(*plan, "--target-profile", "xnnpack", succeeds=False)
+    call("dpkg-deb", "-x", extra, root)
+    call(*plan, "--target-profile", "xnnpack")
+
+
+def repository_of_the_sources(folder):
+    for name in ("api", "apps", "cmake", "configs", "core", "examples", "plugins", "sdk", "tests"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "CMakeLists.txt", folder)
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    call("git", "init", "--initial-branch=main", folder=folder)
+    call("git", "add", ".", folder=folder)
+    call("git", *author, "-c", "commit.gpgsign=false", "commit", "-m", "Sources", folder=folder)
+    return folder.as_uri()
+
+
+PARENT = """
+    include(FetchContent)
+    enable_testing()
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/mine")
+    set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/mine")
+    set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/mine")
+    function(write_settings file)
+      get_cmake_property(names VARIABLES)
+      list(FILTER names INCLUDE REGEX
+        "^(CMAKE_(BUILD_TYPE|C_|CXX_|PROJECT_|POSITION|EXPORT|INSTALL|.*_OUTPUT_DIR)|CPACK|BUILD)")
+      list(REMOVE_DUPLICATES names)
+      foreach(name IN LISTS names)
+        file(APPEND "${CMAKE_BINARY_DIR}/${file}" "${name}=${${name}}\\n")
+      endforeach()
+    endfunction()
+    write_settings(before)
+    FetchContent_Declare(Toolkit GIT_REPOSITORY "${URL}" GIT_TAG main)
+    FetchContent_MakeAvailable(Toolkit)
+    write_settings(after)
+"""
+
+
+def test_fetch_content_builds_without_xnnpack_and_leaves_its_parent_alone(tmp_path):
+    url = repository_of_the_sources(tmp_path / "toolkit")
+    commands = PARENT + CLASSIFIER + "install(TARGETS classify)\n"
+    project = write_project(tmp_path / "my app", commands, languages="C CXX")
+    folder = project / "build"
+    cheap = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    messages = configure(project, f"-DURL={url}", "-DXNNPACK_LIBRARY=OFF", *cheap)
+    assert "the xnnpack plugin is left out" in messages
+    assert (folder / "after").read_text() == (folder / "before").read_text()
+    assert not list(folder.glob("CPack*")) + list(folder.glob("compile_commands.json"))
+    assert "Total Tests: 0" in call("ctest", "--show-only", folder=folder)
+
+    build(project)
+    projects.assert_classifies(folder / "mine" / "classify")
+    assert {file.name for file in (folder / "mine").iterdir()} == {"classify", "libnet.a"}
+    assert "/xnnpack.h" not in call("ninja", "-t", "deps", folder=folder)
+    assert "no work to do" in build(project)
+    call("cmake", "--install", folder, "--prefix", tmp_path / "installed")
+    assert [file.name for file in (tmp_path / "installed").rglob("*")] == ["bin", "classify"]
+
+    fetched, built = folder / "_deps" / "toolkit-src", folder / "_deps" / "toolkit-build"
+    assert [file.name for file in (built / "bin").iterdir()] == ["toolkit"]
+    projects.assert_plans_runs_and_emits(built / "bin" / "toolkit", fetched / "examples", tmp_path)
+    (built / "lib" / "toolkit" / "plugins" / "mcu.so").unlink()
+    assert "Emitting model net" in build(project)
