@@ -24,12 +24,12 @@ using Reduction = LayerOf<tkp_reduce_params>;
 enum class Fold { sum, average, product, largest, least };
 
 NamedKernel<tkp_reduce_params> reduction_kernel(Fold fold, const sdk::Tensor& input) {
-  using Params = tkp_reduce_params;
-  if (fold == Fold::sum) return kernel_for<Params>(input, {NUMBER_KERNELS(tkp_reduce_sum)});
-  if (fold == Fold::average) return kernel_for<Params>(input, {NUMBER_KERNELS(tkp_reduce_average)});
-  if (fold == Fold::largest) return kernel_for<Params>(input, {NUMBER_KERNELS(tkp_reduce_max)});
-  if (fold == Fold::least) return kernel_for<Params>(input, {NUMBER_KERNELS(tkp_reduce_min)});
-  return kernel_for<Params>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_reduce_product_f32)},
+  using Reduce = tkp_reduce_params;
+  if (fold == Fold::sum) return kernel_for<Reduce>(input, {NUMBER_KERNELS(tkp_reduce_sum)});
+  if (fold == Fold::average) return kernel_for<Reduce>(input, {NUMBER_KERNELS(tkp_reduce_average)});
+  if (fold == Fold::largest) return kernel_for<Reduce>(input, {NUMBER_KERNELS(tkp_reduce_max)});
+  if (fold == Fold::least) return kernel_for<Reduce>(input, {NUMBER_KERNELS(tkp_reduce_min)});
+  return kernel_for<Reduce>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_reduce_product_f32)},
                                     {TK_INT8, TKP_KERNEL(tkp_reduce_product_s8)},
                                     {TK_INT16, TKP_KERNEL(tkp_reduce_product_s16)},
                                     {TK_INT32, TKP_KERNEL(tkp_reduce_product_s32)},
