@@ -73,9 +73,13 @@ function(toolkit_add_model target)
   if("--self-test" IN_LIST arg_OPTIONS)
     list(APPEND files "${stem}_self_test.c")
   endif()
+  # The Makefile generators add each dependency file to this cache of the earlier ones, so a deleted
+  # profile would keep the model out of date for good.
+  set(cache "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal")
   add_custom_command(OUTPUT ${files}
     COMMAND "${program}" emit ${models} --target-profile "${arg_PROFILE}" --name "${arg_NAME}"
             -o "${folder}" --depfile "${stem}.d" ${plugin_flags} ${arg_OPTIONS}
+    COMMAND "${CMAKE_COMMAND}" -E rm -f "${cache}"
     DEPENDS ${models} ${inputs}
     DEPFILE "${stem}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -82,6 +82,10 @@ def test_a_model_is_emitted_again_when_what_it_is_made_of_changes(tmp_path, pref
     header = project / "build" / "toolkit_models" / "net" / "net.h"
     assert "NET_ARENA_ALIGNMENT 64" in header.read_text()
 
+    family.replace(boards / "board.json")
+    assert emitted_by(build(project)) == {"net"}
+    assert emitted_by(build(project)) == set()
+
     configure(project, "-DFLAGS=--no-rewrite", generator=generator)
     assert emitted_by(build(project)) == {"net"}
     projects.assert_classifies(project / "build" / "classify")
