@@ -1,0 +1,137 @@
+"""Prints docs/operators.md, from what the built plugins answer for a sample of each operator.
+
+PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/operators.md
+"""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from support import cli
+from support.operator_samples import sample_model
+from support.paths import ROOT
+
+TYPES = {
+    "float32": "f32",
+    "float16": "f16",
+    "int8": "i8",
+    "uint8": "u8",
+    "int16": "i16",
+    "int32": "i32",
+    "int64": "i64",
+    "bool": "bool",
+}
+AS_GIVEN = ["--allow-unsupported", "--strategy", "greedy-by-size"]
+
+Column = dict[str, str]  # the types that a plugin takes, by operator
+
+PAGE = """\
+# Operators
+
+Each table lists the element types for which a plugin accepts an operator. The type is that of the
+main operand: the source of a conversion, or the activations of a layer. i16 layers have i8 weights.
+
+| Mark | Meaning |
+|---|---|
+| any | {types} |
+| (i8) | Only some forms, such as without broadcasting, or only over the whole image |
+| i8* | A [tuned kernel](targets.md#tuned-kernels-for-dsp-and-helium) runs at least one form |
+
+The answers are for typical shapes and options. [Running](running.md#kernels),
+[TFLM's kernels](tflm-kernels.md#what-tflm-cannot-run) and [Targets](targets.md) give the
+exceptions, and `toolkit plan -v` names the kernel of every operator in your model. A builtin
+operator that is missing here has no kernel under `native` or `tflm`. Custom operators and
+[ONE's runtimes](migrating-from-one.md) are not listed.
+
+This page is generated from the built plugins, and a test keeps it current:
+
+```sh
+PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/operators.md
+```
+
+## mcu
+
+Every shipped profile ends with this plugin, so these operators are available on every target,
+unless an earlier plugin [refuses](targets.md) a shape. The later tables list the kernels that are
+asked first.
+
+{mcu}
+
+## cmsisnn under `native`
+
+{cmsisnn}
+
+## cmsisnn under `tflm`
+
+For other types, such as f32, TFLM's CMSIS-NN build runs reference code.
+
+{cmsisnn_on_tflm}
+
+## linux and xnnpack
+
+Both serve `native`, and neither serves `tflm`. The `xnnpack` column is for Debian 12's release of
+the library; that profile asks `linux` next.
+
+{linux}"""
+
+
+def cell(samples: dict[str, list[dict[str, Any]]], plugin: str) -> str:
+    """`samples` has the steps of one operator, by type."""
+    words = []
+    for dtype, steps in samples.items():
+        kernels = [step["kernel"] for step in steps if step["plugin"] == plugin]
+        kernels = [kernel for kernel in kernels if "has none for" not in kernel]
+        word = TYPES[dtype] + "*" * any(kernel.startswith("tkt_") for kernel in kernels)
+        if kernels:
+            words.append(word if len(kernels) == len(steps) else f"({word})")
+    return "any" if words == list(TYPES.values()) else " ".join(words)
+
+
+def column(models: dict[str, Path], plugin: str, profile: str, runtime: str = "native") -> Column:
+    samples: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    for dtype, model in models.items():
+        for step in cli.plan(model, profile, "--runtime", runtime, *AS_GIVEN)["steps"]:
+            samples[step["operator"]][dtype].append(step)
+    cells = {operator: cell(by_type, plugin) for operator, by_type in samples.items()}
+    return {operator: text for operator, text in cells.items() if text}
+
+
+def by_core(models: dict[str, Path], runtime: str) -> dict[str, Column]:
+    """Cores with the same answers share a column."""
+    cores = [path.stem for path in (ROOT / "configs").glob("cortex-m*.json")]
+    cores.sort(key=lambda name: int("".join(filter(str.isdigit, name))))
+    columns = {core: column(models, "cmsisnn", core, runtime) for core in cores}
+    return {
+        ", ".join(f"`{core}`" for core in cores if columns[core] == answers): answers
+        for answers in columns.values()
+    }
+
+
+def table(columns: dict[str, Column]) -> str:
+    operators = sorted({operator for answers in columns.values() for operator in answers})
+    rows = [["Operator", *columns], ["---"] * (1 + len(columns))]
+    rows += [[name, *(answers.get(name, "") for answers in columns.values())] for name in operators]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def page(folder: Path) -> str:
+    models = {dtype: folder / f"{dtype}.tflite" for dtype in TYPES}
+    for dtype, path in models.items():
+        path.write_bytes(sample_model(dtype))
+    portable = {
+        "`native`: portable kernels": column(models, "mcu", "mcu"),
+        "`tflm`: reference kernels": column(models, "mcu", "mcu", "tflm"),
+    }
+    return PAGE.format(
+        types=", ".join(TYPES.values()),
+        mcu=table(portable),
+        cmsisnn=table(by_core(models, "native")),
+        cmsisnn_on_tflm=table(by_core(models, "tflm")),
+        linux=table({f"`{name}`": column(models, name, name) for name in ("linux", "xnnpack")}),
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        print(page(Path(name)))

@@ -1,0 +1,33 @@
+"""docs/operators.md says what the plugins answer."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support.paths import ROOT
+
+PAGE = ROOT / "docs" / "operators.md"
+
+
+def test_the_page_is_current():
+    command = [sys.executable, ROOT / "scripts" / "operator_page.py"]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+    generated = subprocess.check_output(command, env=environment, text=True)
+    assert PAGE.read_text() == generated, "the page has the command that writes it again"
+
+
+@pytest.mark.parametrize(("column", "sources"), [(1, "portable/*.cpp"), (2, "common/tflm_*.cpp")])
+def test_no_operator_with_a_kernel_is_missing(column, sources):
+    """A new kernel needs a sample in support/operator_samples.py."""
+    definitions = (ROOT / "core" / "graph" / "operators.def").read_text()
+    builtins = set(re.findall(r"^TOOLKIT_OPERATOR\(-?\d+, (\w+)", definitions, re.M))
+    code = "".join(path.read_text() for path in (ROOT / "plugins").glob(sources))
+    with_a_record = builtins & set(re.findall(r'"(\w+)"', code))
+    assert "CONV_2D" in with_a_record
+
+    section = PAGE.read_text().partition("\n## mcu\n")[2].partition("\n## ")[0]
+    rows = [[cell.strip() for cell in line.split("|")[1:]] for line in section.splitlines()]
+    assert {row[0] for row in rows if row and row[column]} & builtins == with_a_record
