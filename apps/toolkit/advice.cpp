@@ -36,6 +36,11 @@ constexpr Remedy kRemedies[] = {
     {"no --constants-in-arena", [](Request& r) { return set(r.rules.constants_in_arena, false); }},
     {"--runtime native",
      [](Request& r) { return std::exchange(r.runtime, Runtime::native) != Runtime::native; }},
+    {"--io-layout nhwc",
+     [](Request& r) {
+       return r.runtime == Runtime::native && r.rewrite != false &&
+              r.options.strategy == Strategy::search && set(r.rules.channels_last_edges, true);
+     }},
     {"--stream-input",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.stream_input, true); }},
     {"--external-inputs",
@@ -46,6 +51,8 @@ std::optional<Plan> try_plan(const ModelFile& model, const Request& request) {
   try {
     return plan_request(model, request);
   } catch (const TargetError&) {
+    return {};
+  } catch (const InputError&) {  // a model that may not be rewritten
     return {};
   }
 }

@@ -188,7 +188,11 @@ sdk::Answer choose_for_tflm(const sdk::Operator& op, const TflmBuild& build) {
   if (const std::string fault = fault_of(layer); !fault.empty()) return sdk::refused(fault);
 
   // No over-read is declared: in TFLM's arena, the tail follows the head.
-  if (layer.call) kernel = kernel_sharing(op, *layer.call);
+  if (layer.call) {
+    kernel = kernel_sharing(op, *layer.call);
+  } else {
+    kernel.name += std::string(" (CMSIS-NN has none for ") + op.output().type_name() + ")";
+  }
   kernel.buffers = std::move(layer.buffers);
   for (sdk::Buffer& buffer : kernel.buffers) {
     if (buffer.role == plugins::kTflmOpDataRole && file->op_data_32 != 0) {
