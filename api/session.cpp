@@ -125,6 +125,8 @@ void Session::bind_rows(RowSource source) {
       });
 }
 
+void Session::limit_iterations(std::uint64_t most) { state_->executor.limit_iterations(most); }
+
 void Session::invoke() {
   for (const auto& [index, memory] : state_->bound_inputs)
     std::ranges::copy(memory, input(index).begin());

@@ -6,8 +6,8 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/formats/luci_nodes.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/plan/planned_model.hpp"
-#include "core/plan/planner.hpp"
 #include "core/report/one_allocations.hpp"
 
 namespace toolkit {
@@ -97,7 +97,7 @@ void save_allocations(const std::string& path, const Plan& plan) {
   }
 }
 
-ExitCode plan_model(const Arguments& arguments) {
+ExitCode plan_circle_file(const Arguments& arguments) {
   const std::string& input = arguments.operands[0];
   const std::string& output = arguments.operands[1];
   const std::string json =
@@ -109,13 +109,14 @@ ExitCode plan_model(const Arguments& arguments) {
   const Rules rules = rules_from(arguments, runtime);
   // The profile's path keeps a file of the same name in the working folder from standing in.
   const auto folder = shipped_profile_folder();
-  const Target target(load_profile(folder / (profile_from(arguments) + ".json"), folder),
-                      find_plugins({}), runtime);
+  const PluginCatalog plugins = find_plugins({});
+  const Target target(load_profile(folder / (profile_from(arguments) + ".json"), folder), plugins,
+                      runtime);
 
   const ModelFile model = read_model(input);
   if (model.format != Format::circle) throw InputError(printable(input), ": it is no Circle model");
   const Plan plan = with_context(input, [&] {
-    Job job = make_job(model, target, rules);
+    Job job = prepare_job(model, {target, reference_target(plugins)}, rules);
     check_scratch_is_known(job);
     return make_plan(std::move(job));
   });
@@ -143,7 +144,7 @@ ExitCode run(const std::vector<std::string>& words) {
     return fail(kFailed, cat(error.what(), "\nSee 'circle_execution_plan --help'."));
   }
   try {
-    return plan_model(arguments);
+    return plan_circle_file(arguments);
   } catch (const UsageError& error) {
     return fail(kBadValueOrInput, error.what());
   } catch (const InputError& error) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include "apps/toolkit/command.hpp"
 #include "apps/toolkit/manual.hpp"
@@ -65,8 +66,10 @@ ExitCode dispatch(std::vector<std::string> words, std::string& help_hint) {
   return kDone;
 }
 
+/// Names from files are escaped where they enter a message. This catches paths.
 ExitCode fail(ExitCode code, const std::string& message) {
-  std::cerr << "toolkit: " << message << "\n";
+  std::istringstream lines("toolkit: " + message);
+  for (std::string line; std::getline(lines, line);) std::cerr << printable(line) << "\n";
   return code;
 }
 

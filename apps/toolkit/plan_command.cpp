@@ -36,8 +36,10 @@ Runtime runtime_from(const Arguments& arguments) {
 }
 
 /// Only the planned model may replace the model.
-void check_outputs_differ(const Arguments& arguments, const std::string& model) {
-  std::vector<std::string> taken{model, arguments.required("target-profile")};
+void check_outputs_differ(const Arguments& arguments, const std::string& model,
+                          const PluginCatalog& plugins) {
+  std::vector<std::string> taken = files_of_profile(arguments, plugins);
+  taken.insert(taken.begin(), model);
   for (const std::string flag : {"output", "json", "header", "report"}) {
     const auto path = arguments.text(flag);
     if (!path || (flag == "json" && *path == "-")) continue;
@@ -49,8 +51,9 @@ void check_outputs_differ(const Arguments& arguments, const std::string& model) 
 ExitCode run_plan(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const Runtime runtime = runtime_from(arguments);
-  check_outputs_differ(arguments, path);
-  const auto [model, plan, advice] = plan_file(path, read_request(arguments, runtime));
+  const Request request = read_request(arguments, runtime);
+  check_outputs_differ(arguments, path, request.plugins);
+  const auto [model, plan, advice] = plan_file(path, request);
   const auto output = arguments.text("output");
   const auto header = arguments.text("header");
   const auto json = arguments.text("json");

@@ -6,6 +6,7 @@
 #include "apps/toolkit/command.hpp"
 #include "core/base/error.hpp"
 #include "core/pipeline/pipeline.hpp"
+#include "core/target/profile_files.hpp"
 #include "core/target/search_path.hpp"
 
 namespace toolkit {
@@ -35,6 +36,12 @@ PlanOptions options_from(const Arguments& arguments) {
 
 Flag profile_flag() {
   return {"target-profile", "PROFILE", "a profile's path, or a name that 'toolkit targets' lists"};
+}
+
+std::vector<std::string> files_of_profile(const Arguments& arguments,
+                                          const PluginCatalog& plugins) {
+  const auto name = arguments.text("target-profile");
+  return name ? profile_files(*name, profile_folders(plugins)) : std::vector<std::string>();
 }
 
 Flag plugin_path_flag() {

@@ -14,6 +14,9 @@ Flag plugin_path_flag();
 Flag runtime_flag();
 std::optional<Runtime> named_runtime(const Arguments& arguments);
 
+/// The profile's file and those that it extends, which no output may replace.
+std::vector<std::string> files_of_profile(const Arguments& arguments, const PluginCatalog& plugins);
+
 /// `own`, between the profile flag and the other planning flags.
 std::vector<Flag> with_planning_flags(const std::vector<Flag>& own);
 

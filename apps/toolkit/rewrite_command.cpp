@@ -85,10 +85,10 @@ ExitCode run_rewrite(const Arguments& arguments) {
                     .rewrite = true,
                     .channels_last_edges = arguments.choice("io-layout", {"nhwc"}).has_value(),
                     .logits = arguments.has("logits")};
-  if (const auto profile = arguments.text("target-profile")) check_not_among(output, {*profile});
   const ModelFile model = read_model(path);
   check_extension(model, output);
   const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
+  check_not_among(output, files_of_profile(arguments, plugins));
   const Target device = target_for(model, arguments, plugins);
   const Target reference = reference_target(plugins);
   const auto [file, report] =

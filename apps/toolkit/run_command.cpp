@@ -20,9 +20,18 @@ std::size_t repeat_count(const Arguments& arguments) {
   return count;
 }
 
-void check_run_outputs(const Arguments& arguments, const std::string& model) {
-  std::vector<std::string> taken = arguments.all("input");
-  taken.insert(taken.end(), {model, arguments.required("target-profile")});
+std::uint64_t iteration_limit(const Arguments& arguments) {
+  const auto text = arguments.text("max-iterations");
+  if (!text) return UINT64_MAX;
+  if (const auto count = parse_size(*text)) return *count;
+  throw UsageError("--max-iterations needs a whole number, not ", in_quotes(*text));
+}
+
+void check_run_outputs(const Arguments& arguments, const std::string& model,
+                       const PluginCatalog& plugins) {
+  std::vector<std::string> taken = files_of_profile(arguments, plugins);
+  taken.push_back(model);
+  for (const std::string& path : arguments.all("input")) taken.push_back(path);
   for (const std::string& path : arguments.all("output")) {
     check_not_among(path, taken);
     taken.push_back(path);
@@ -33,8 +42,9 @@ ExitCode run_model(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
   const std::string name = std::filesystem::path(path).filename().string();
   const std::size_t runs = repeat_count(arguments);
-  check_run_outputs(arguments, path);
+  const std::uint64_t most_iterations = iteration_limit(arguments);
   const Request request = read_request(arguments, Runtime::native);
+  check_run_outputs(arguments, path, request.plugins);
   const PlannedFile planned = plan_file(path, request);
   const Plan& plan = planned.plan;
   if (!plan.fits())
@@ -42,6 +52,7 @@ ExitCode run_model(const Arguments& arguments) {
 
   const Target target(request.profile, request.plugins, request.runtime);
   Executor executor = with_context(path, [&] { return Executor(plan.job, plan.layout, target); });
+  executor.limit_iterations(most_iterations);
   const Subgraph& entry = plan.job.graph.subgraphs[plan.job.entry];
   const std::vector<Tensor> output_tensors = tensors_of(entry, entry.outputs);
   if (arguments.has("output"))
@@ -102,6 +113,7 @@ Command run_command() {
               {"output", "FILE...", "a .npy for each output, or one raw file for all", true},
               {"check", "", "poison dead bytes, guard scratch, and compare with an unshared run"},
               {"repeat", "N", "run N times, keeping state; the inputs may hold N runs' data"},
+              {"max-iterations", "N", "fail when the WHILE loops of one run pass N turns in all"},
               {"profile", "", "print the time of each step"},
           }),
           check_flags_and_run};

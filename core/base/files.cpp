@@ -21,7 +21,7 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 InputError system_failure(const fs::path& path, const char* action) {
-  return InputError(path.string(), ": cannot ", action, ": ",
+  return InputError(printable(path.string()), ": cannot ", action, ": ",
                     std::generic_category().message(errno));
 }
 
@@ -64,10 +64,14 @@ void write_file(const fs::path& path, std::string_view content) {
     return;
   }
 
+  // Renaming needs only the folder's permission, but a write-protected file is meant to stay.
+  if (fs::exists(existing) && access(path.c_str(), W_OK) != 0) throw system_failure(path, "write");
   // Renaming onto a symbolic link would replace the link instead of the file.
   const fs::path target = fs::exists(existing) ? fs::canonical(path) : path;
   const fs::path partial = target.parent_path() / cat(".toolkit-", getpid(), "-", gettid());
-  const File file(std::fopen(partial.c_str(), "wb"));
+  fs::remove(partial, ignored);  // what a killed process of the same number left
+  const File file(std::fopen(partial.c_str(), "wbx"));
+  if (!file) throw system_failure(path, "write");
   if (fs::exists(existing)) fs::permissions(partial, existing.permissions(), ignored);
   if (!put(file, content) || fsync(fileno(file.get())) != 0 ||
       std::rename(partial.c_str(), target.c_str()) != 0) {

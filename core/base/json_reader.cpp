@@ -76,6 +76,8 @@ JsonReader::JsonReader(std::shared_ptr<const json> value, std::string path)
 
 JsonReader JsonReader::parse(std::string_view text) {
   constexpr bool kIgnoreComments = true;
+  if (text.find('\0') != std::string_view::npos)
+    throw InputError("it is not UTF-8 text; save it as JSON in UTF-8");
   SyntaxCheck check(text);
   json::sax_parse(text, &check, json::input_format_t::json, true, kIgnoreComments);
   return {std::make_shared<const json>(json::parse(text, nullptr, true, kIgnoreComments)), ""};

@@ -205,7 +205,6 @@ class ModelWriter {
   }
 
   std::string control_flow(OperatorRef ref) const {
-    check_control_flow(job_.graph, ref);
     const Operator& op = job_.graph[ref];
     const std::vector<Place> inputs = places_of(ref.subgraph, op.inputs);
     const std::vector<Place> outputs = places_of(ref.subgraph, op.outputs);

@@ -3,6 +3,7 @@
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
 #include "core/formats/read_graph.hpp"
+#include "core/graph/operator_rules.hpp"
 #include "core/graph/validate.hpp"
 
 namespace toolkit {
@@ -57,6 +58,7 @@ ModelFile parse_model(const Bytes& bytes) {
     if (is_position(buffer->position())) model.has_data_past_flatbuffer = true;
   }
   validate(model.graph);
+  check_operator_rules(model.graph);
   return model;
 }
 

@@ -1,6 +1,7 @@
 #include "core/formats/read_graph.hpp"
 
 #include "core/formats/options_table.hpp"
+#include "core/graph/validate.hpp"
 
 namespace toolkit {
 namespace {
@@ -145,6 +146,14 @@ class GraphReader {
 }  // namespace
 
 Graph read_graph(const VerifiedModel& model, Copier& copier) {
+  std::size_t operators = 0;
+  std::size_t tensors = 0;
+  const auto& subgraphs = or_empty(model.root().subgraphs());
+  for (const fb::Subgraph* subgraph : subgraphs) {
+    operators += or_empty(subgraph->operators()).size();
+    tensors += or_empty(subgraph->tensors()).size();
+  }
+  check_counts(subgraphs.size(), operators, tensors);
   return GraphReader(model, copier).read_graph();
 }
 

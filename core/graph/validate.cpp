@@ -4,36 +4,11 @@
 
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
+#include "core/graph/about.hpp"
 #include "core/graph/geometry.hpp"
 
 namespace toolkit {
 namespace {
-
-/// Like with_context, but builds the description only on failure.
-template <class Ref, class Body>
-void about(const Graph& graph, Ref ref, Body body) {
-  try {
-    body();
-  } catch (const InputError& error) {
-    throw InputError(describe(graph, ref), ": ", error.what());
-  }
-}
-
-void check_counts(const Graph& graph) {
-  if (graph.subgraphs.empty()) throw InputError("the model has no subgraph");
-  std::size_t operators = 0;
-  std::size_t tensors = 0;
-  for (const Subgraph& subgraph : graph.subgraphs) {
-    operators += subgraph.operators.size();
-    tensors += subgraph.tensors.size();
-  }
-  const auto at_most = [](std::size_t count, std::size_t limit, const char* noun) {
-    if (count > limit) throw InputError(counted(count, noun), "; the limit is ", grouped(limit));
-  };
-  at_most(graph.subgraphs.size(), limits::kSubgraphs, "subgraph");
-  at_most(operators, limits::kOperators, "operator");
-  at_most(tensors, limits::kTensors, "tensor");
-}
 
 void check_tensor(const Tensor& tensor) {
   if (tensor.shape.size() > limits::kRank) {
@@ -147,8 +122,17 @@ void check_signature(const Graph& graph, const Signature& signature) {
 
 }  // namespace
 
+void check_counts(std::size_t subgraphs, std::size_t operators, std::size_t tensors) {
+  if (subgraphs == 0) throw InputError("the model has no subgraph");
+  const auto at_most = [](std::size_t count, std::size_t limit, const char* noun) {
+    if (count > limit) throw InputError(counted(count, noun), "; the limit is ", grouped(limit));
+  };
+  at_most(subgraphs, limits::kSubgraphs, "subgraph");
+  at_most(operators, limits::kOperators, "operator");
+  at_most(tensors, limits::kTensors, "tensor");
+}
+
 void validate(const Graph& graph) {
-  check_counts(graph);
   for (SubgraphId id = 0; id < std::ssize(graph.subgraphs); ++id) {
     const Subgraph& subgraph = graph.subgraphs[id];
     with_context(cat("subgraph ", id), [&] {

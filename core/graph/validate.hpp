@@ -8,4 +8,7 @@ namespace toolkit {
 /// range, every size is known, calls are not recursive, and the stored order can run.
 void validate(const Graph& graph);
 
+/// Throws for a model past the limits. Readers ask before they copy anything.
+void check_counts(std::size_t subgraphs, std::size_t operators, std::size_t tensors);
+
 }  // namespace toolkit

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <unordered_map>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
@@ -98,9 +99,14 @@ class Header {
     if (digits.empty()) throw InputError("the ", name, " is missing");
     std::int64_t value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (end != digits.data() + digits.size())
-      throw InputError("the ", name, " ", shown(digits), " is not a whole number");
-    if (error != std::errc() || value < least || value > most)
+    bool fits = error == std::errc();
+    if (end != digits.data() + digits.size()) {
+      const auto bytes = column == kLower || column == kUpper ? std::nullopt : parse_size(digits);
+      if (!bytes) throw InputError("the ", name, " ", shown(digits), " is not a whole number");
+      fits = std::in_range<std::int64_t>(*bytes);
+      value = static_cast<std::int64_t>(*bytes);
+    }
+    if (!fits || value < least || value > most)
       throw InputError("the ", name, " ", shown(digits), " is not between ", least, " and ", most);
     return value;
   }
@@ -116,6 +122,15 @@ std::optional<std::pair<std::size_t, std::size_t>> find_fixed_clash(std::vector<
     if (!buffer.fixed_offset) buffer.size = 0;
   }
   return find_clash(buffers, offsets);
+}
+
+/// A spreadsheet's last row, which would pass for a buffer.
+bool ends_with_total(const NamedProblem& named) {
+  if (named.ids.size() < 3) return false;
+  const std::string id = lowercase(named.ids.back());
+  std::uint64_t sum = 0;
+  for (const Buffer& buffer : named.problem.buffers) sum += buffer.size;
+  return (id == "sum" || id.ends_with("total")) && sum == 2 * named.problem.buffers.back().size;
 }
 
 }  // namespace
@@ -139,6 +154,10 @@ NamedProblem read_csv(std::string_view text) {
       const auto [entry, is_new] = line_of.emplace(id, records.line());
       if (!is_new) throw InputError("the id ", shown(id), " is also on line ", entry->second);
     });
+  }
+  if (ends_with_total(named)) {
+    throw InputError("line ", line_of[named.ids.back()], ": ", shown(named.ids.back()),
+                     " adds up the rows above; delete it, or rename it if it is a buffer");
   }
   if (const auto clash = find_fixed_clash(named.problem.buffers)) {
     const std::string& first = named.ids[clash->first];

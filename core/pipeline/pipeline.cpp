@@ -5,7 +5,9 @@
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
 #include "core/graph/fingerprint.hpp"
+#include "core/graph/operator_rules.hpp"
 #include "core/plan/occupancy.hpp"
+#include "core/plan/one_job.hpp"
 #include "core/rewrite/channel_split.hpp"
 
 namespace toolkit {
@@ -50,6 +52,21 @@ void warn_of_unchanged_edges(const Subgraph& given, Job& job) {
   }
   if (any_changed && !unchanged.empty()) {
     job.warnings.push_back("--io-layout found no transpose to drop at " + join(unchanged, ", "));
+  }
+}
+
+/// The reference kernels throw for shapes and options that contradict their operator. A plugin of
+/// the device, or a runtime's table of kernels, may not look.
+void check_with_reference(const Graph& graph, const Targets& targets, SubgraphId entry) {
+  for (const SubgraphId id : reachable_subgraphs(graph, entry)) {
+    for (OperatorId op = 0; op < std::ssize(graph.subgraphs[id].operators); ++op) {
+      const OperatorRef ref{id, op};
+      if (!has_spare_rows(graph.subgraphs[id], graph[ref])) {
+        targets.reference.choose(graph, ref);
+      } else if (!is_one_runtime(targets.device.runtime())) {
+        throw InputError(describe(graph, ref), ": its output has more rows than its input gives");
+      }
+    }
   }
 }
 
@@ -136,6 +153,7 @@ Job prepare_job(const ModelFile& model, const Targets& targets, const Rules& rul
   if (changes_edges && pins_offsets(model)) {
     throw InputError("it fixes the offsets of its tensors, so it cannot be rewritten");
   }
+  check_with_reference(model.graph, targets, entry_of(model.graph, rules.signature));
   if (!rules.rewrite || pins_offsets(model)) return make_job(model, targets.device, rules);
 
   Rewritten rewritten = rewrite(model.graph, rewrite_settings(model.graph, targets, rules));

@@ -40,7 +40,7 @@ bool is_quantized(const Tensor& tensor) {
 float scale_of(const Tensor& tensor) {
   if (tensor.quantization.scales.empty() || !std::isfinite(tensor.quantization.scales[0]) ||
       tensor.quantization.scales[0] <= 0) {
-    throw InputError("tensor '", tensor.name, "' needs a positive scale");
+    throw InputError("tensor ", in_quotes(tensor.name), " needs a positive scale");
   }
   return tensor.quantization.scales[0];
 }
@@ -50,7 +50,7 @@ std::int64_t zero_point_of(const Tensor& tensor) {
   const std::int64_t point = points.empty() ? 0 : points[0];
   const Range range = quantized_range(tensor.type).value_or(Range{-128, 127});
   if (point < range.least || point > range.most) {
-    throw InputError("tensor '", tensor.name, "' has a zero point outside its type");
+    throw InputError("tensor ", in_quotes(tensor.name), " has a zero point outside its type");
   }
   return point;
 }
@@ -157,7 +157,7 @@ class Preparation {
   void weighted_layer(const Tensor& features) {
     const Tensor& filter = input(1);
     const std::vector<float>& scales = filter.quantization.scales;
-    if (scales.empty()) throw InputError("tensor '", filter.name, "' needs a scale");
+    if (scales.empty()) throw InputError("tensor ", in_quotes(filter.name), " needs a scale");
     const bool is_matrix = op_.code == OpCode::FULLY_CONNECTED || op_.code == OpCode::BATCH_MATMUL;
     const bool in_float = scales.size() == 1 && (is_matrix || features.type == ElementType::uint8);
     const float input_scale = scale_of(features);

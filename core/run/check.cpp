@@ -185,6 +185,7 @@ void CheckedRun::invoke() {
     std::ranges::copy(planned_.input(i), unshared_.input(i).begin());
   }
   Recorder recorder(job_, unshared_layout_, unshared_.storage());
+  unshared_.limit_iterations(planned_.iteration_limit());
   unshared_.invoke(&recorder);
   Poisoner poisoner(job_, layout_, planned_.storage(), unshared_.storage(),
                     std::move(recorder.values));

@@ -71,6 +71,7 @@ void Executor::reset() {
 
 void Executor::invoke(RunObserver* observer) {
   observer_ = observer;
+  iterations_ = 0;
   run(entry_);
 }
 
@@ -106,7 +107,6 @@ Executor::Node Executor::build_node(OperatorRef ref, std::size_t& step, const Ta
     if (node.kernel->is_substitute()) substituted_.insert(job_.kernel(ref).plugin);
     return node;
   }
-  check_control_flow(job_.graph, ref);
   node.inputs = spans_of(ref.subgraph, op.inputs);
   node.outputs = spans_of(ref.subgraph, op.outputs);
   for (const SubgraphId callee : op.callees())
@@ -146,6 +146,10 @@ void Executor::run_control_flow(Node& node) {
   } else if (node.code == OpCode::WHILE) {
     copy(node.inputs, node.outputs);
     while (call(node.callees[0], node.outputs)[0][0] != 0) {
+      if (iterations_++ == iteration_limit_) {
+        throw InputError(describe(job_.graph, layout_.schedule.steps[node.step]),
+                         " was stopped at the limit of ", counted(iteration_limit_, "iteration"));
+      }
       copy(call(node.callees[1], node.outputs), node.outputs);
     }
   } else if (!initialised_[node.callees[0].subgraph]) {

@@ -25,6 +25,10 @@ class Executor {
   /// Streamed inputs then come from `supplier`, instead of from input().
   void supply_rows(RowSupplier supplier) { supplier_ = std::move(supplier); }
 
+  /// A run then throws an InputError when its WHILE loops, together, would pass this many turns.
+  void limit_iterations(std::uint64_t most) { iteration_limit_ = most; }
+  std::uint64_t iteration_limit() const { return iteration_limit_; }
+
   void invoke(RunObserver* observer = nullptr);
   /// Returns all state to what it was before the first run.
   void reset();
@@ -69,6 +73,8 @@ class Executor {
   Body entry_;
   RowSupplier supplier_;
   RunObserver* observer_ = nullptr;
+  std::uint64_t iteration_limit_ = UINT64_MAX;
+  std::uint64_t iterations_ = 0;  // in this run
 };
 
 }  // namespace toolkit

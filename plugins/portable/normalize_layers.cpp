@@ -5,7 +5,7 @@
 namespace toolkit::plugins::portable {
 namespace {
 
-using Params = tkp_normalize_params;
+using NormalizeParams = tkp_normalize_params;
 
 std::vector<std::int32_t> exp_table(const sdk::Values& values) {
   const auto multiplier = static_cast<std::int32_t>(values.integer("input_multiplier"));
@@ -46,7 +46,8 @@ void require_output(const sdk::Tensor& output, float steps_in_one, std::int64_t 
               " and a zero point of " + std::to_string(zero_point));
 }
 
-std::unique_ptr<LayerOf<Params>> by_rows(const sdk::Operator& op, NamedKernel<Params> function) {
+std::unique_ptr<LayerOf<NormalizeParams>> by_rows(const sdk::Operator& op,
+                                                  NamedKernel<NormalizeParams> function) {
   const Extents shape = extents_of(op.input(0));
   expect(!shape.empty(), "its input must have at least 1 dimension");
   expect_shape(op.output(), shape);
@@ -57,14 +58,14 @@ std::unique_ptr<LayerOf<Params>> by_rows(const sdk::Operator& op, NamedKernel<Pa
   return layer;
 }
 
-NamedKernel<Params> softmax_kernel(const sdk::Operator& op) {
+NamedKernel<NormalizeParams> softmax_kernel(const sdk::Operator& op) {
   const sdk::Tensor input = op.input(0);
   const sdk::Tensor output = op.output();
   if (op.name() == "LOG_SOFTMAX") {
     if (is_quantized_type(input)) require_output(output, 16, limits_of(input.type()).second);
-    return kernel_for<Params>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_log_softmax_f32)},
-                                      {TK_INT8, TKP_KERNEL(tkp_log_softmax_s8)},
-                                      {TK_UINT8, TKP_KERNEL(tkp_log_softmax_u8)}});
+    return kernel_for<NormalizeParams>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_log_softmax_f32)},
+                                               {TK_INT8, TKP_KERNEL(tkp_log_softmax_s8)},
+                                               {TK_UINT8, TKP_KERNEL(tkp_log_softmax_u8)}});
   }
   if (input.type() == TK_INT8 && output.type() == TK_INT16) {
     require_output(output, 65536, INT16_MIN);
@@ -73,10 +74,10 @@ NamedKernel<Params> softmax_kernel(const sdk::Operator& op) {
   require_type(output, {input.type()}, "the output");
   if (input.type() == TK_INT16) require_output(output, 32768, 0);
   if (kEightBit.has(input.type())) require_output(output, 256, limits_of(input.type()).first);
-  return kernel_for<Params>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_softmax_f32)},
-                                    {TK_INT8, TKP_KERNEL(tkp_softmax_s8)},
-                                    {TK_UINT8, TKP_KERNEL(tkp_softmax_u8)},
-                                    {TK_INT16, TKP_KERNEL(tkp_softmax_s16)}});
+  return kernel_for<NormalizeParams>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_softmax_f32)},
+                                             {TK_INT8, TKP_KERNEL(tkp_softmax_s8)},
+                                             {TK_UINT8, TKP_KERNEL(tkp_softmax_u8)},
+                                             {TK_INT16, TKP_KERNEL(tkp_softmax_s16)}});
 }
 
 }  // namespace
@@ -128,10 +129,10 @@ LayerPointer build_l2_normalization(const sdk::Operator& op, const sdk::Values& 
                                     sdk::Kernel& /*kernel*/) {
   const sdk::Tensor input = op.input(0);
   require(!op.options().flag("fused_activation_function"), "it has a fused activation");
-  auto layer =
-      by_rows(op, kernel_for<Params>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_l2_normalize_f32)},
-                                             {TK_INT8, TKP_KERNEL(tkp_l2_normalize_s8)},
-                                             {TK_UINT8, TKP_KERNEL(tkp_l2_normalize_u8)}}));
+  auto layer = by_rows(
+      op, kernel_for<NormalizeParams>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_l2_normalize_f32)},
+                                              {TK_INT8, TKP_KERNEL(tkp_l2_normalize_s8)},
+                                              {TK_UINT8, TKP_KERNEL(tkp_l2_normalize_u8)}}));
   if (is_quantized_type(input)) {
     require_output(op.output(), 128, limits_of(input.type()).first + 128);
     TKP_SET(layer, input_offset, -input.zero_point());

@@ -1,6 +1,7 @@
 // session_user MODEL PROFILE INPUT OUTPUT [stream]
 // Runs the model on each input that the file holds, resets it, and does so again. Writes every
-// first output, and prints the arena's size and how often a run allocated.
+// first output, and prints the arena's size and how often a run allocated. A run may loop 1,000
+// times.
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -15,6 +16,7 @@ std::size_t allocations = 0;
 void run(const std::vector<std::string>& arguments) {
   const bool streams = arguments.size() > 5;
   toolkit::Session session(arguments.at(1), {.profile = arguments.at(2), .stream_input = streams});
+  session.limit_iterations(1000);
   std::ifstream file(arguments.at(3), std::ios::binary);
   const std::string inputs(std::istreambuf_iterator<char>(file), {});
   std::ofstream results(arguments.at(4), std::ios::binary);

@@ -109,3 +109,35 @@ def test_a_wrong_flag_is_named(flags):
     command = ["plan", EXAMPLE, "--target-profile", "mcu", *flags]
     last_flag = [word for word in flags if word.startswith("--")][-1]
     assert last_flag in cli.toolkit(*command, exit_code=cli.WRONG_USAGE).stderr
+
+
+BOARD = '{\n  "extends": "mcu",\n  "memories": [{"name": "ram", "size": 262144}]\n}\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + BOARD.replace("\n", "\r\n"),
+        "// A board\n" + BOARD.replace(",", ", /* more */"),
+        BOARD.replace("mcu", "MCU"),
+        *(BOARD.replace("262144", f'"{size}"') for size in ("256K", "256 kib", "0x40000")),
+    ],
+)
+def test_ways_to_save_a_profile(text, tmp_path):
+    (tmp_path / "board.json").write_bytes(text.encode())
+    profile = cli.plan(EXAMPLE, tmp_path / "board.json")["planned_for"]["profile"]
+    assert profile["memories"] == [{"name": "ram", "size": 262144}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (BOARD.encode("utf-16"), "it is not UTF-8 text"),
+        (BOARD.replace("]", "],").encode(), "line 3: JSON allows no comma before '}'"),
+        (BOARD.replace("262144", "256K").encode(), "line 3: not valid"),
+        (BOARD.replace("size", "Size").encode(), "unknown key 'Size'; did you mean 'size'"),
+    ],
+)
+def test_a_profile_that_is_saved_wrongly(content, message, failure, tmp_path):
+    (tmp_path / "board.json").write_bytes(content)
+    assert message in failure(EXAMPLE, tmp_path / "board.json")

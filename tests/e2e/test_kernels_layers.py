@@ -107,12 +107,12 @@ def test_an_output_of_the_wrong_shape_is_refused(name: str, tmp_path: Path) -> N
 @pytest.mark.parametrize(
     ("index", "shape", "dtype", "quantization", "exit_code", "reason"),
     [
-        (1, [4, 1, 1, 2], "int8", ((0.1,), (0,)), cli.BAD_INPUT, "do not fit the channels"),
+        (1, [4, 1, 1, 2], "int8", ((0.1,), (0,)), cli.BAD_INPUT, "its input is int8[1,2,2,3]"),
         (1, [4, 1, 1, 3], "int8", ((0.1, 0.1), (0, 0)), cli.BAD_INPUT, "one for each output"),
         (1, [4, 1, 1, 3], "int8", ((0.1,), (5,)), cli.CANNOT_DEPLOY, "zero point of 0"),
         (1, [4, 1, 1, 3], "int8", ((1e20,), (0,)), cli.CANNOT_DEPLOY, "out of proportion"),
         (1, [4, 1, 1, 3], "int16", ((0.1,), (0,)), cli.CANNOT_DEPLOY, "weights must be int8"),
-        (2, [3], "int32", ((0.1,), (0,)), cli.BAD_INPUT, "one value for each output"),
+        (2, [3], "int32", ((0.1,), (0,)), cli.BAD_INPUT, "have 4 output channels"),
         (2, [4], "int8", ((0.1,), (0,)), cli.CANNOT_DEPLOY, "bias must be int32"),
     ],
 )

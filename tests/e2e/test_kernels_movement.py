@@ -195,8 +195,9 @@ def test_blocks(cases, dtype):
             x, y = cases.input(image, dtype), cases.input(phases, dtype)
             cases.add("SPACE_TO_BATCH_ND", [x, ints(blocks), ints(margins)], like(x, phases))
             cases.add("BATCH_TO_SPACE_ND", [y, ints(blocks), ints(margins)], like(y, image))
-    # TFLM fills the margin of an int8 SPACE_TO_BATCH_ND with 0, not with the zero point.
-    cases.check(reference_for(dtype, dtype != "int8"))
+    # TFLM fills the margin of an int8 SPACE_TO_BATCH_ND with 0, not with the zero point, and that
+    # of a float32 one with a value that it never sets.
+    cases.check(litert.run)
 
 
 @each_size

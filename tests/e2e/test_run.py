@@ -134,3 +134,9 @@ def test_an_installed_session_keeps_and_resets_state_and_allocates_nothing(tmp_p
         expected = np.stack([run[0] for run in tflm.run(model, [[feed] for feed in feeds]).outputs])
         for actual in np.fromfile(tmp_path / "out", expected.dtype).reshape(2, *expected.shape):
             np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
+
+    np.float32([0.5]).tofile(tmp_path / "in")
+    endless = small_models.counting().save(tmp_path / "endless.tflite")
+    with pytest.raises(subprocess.CalledProcessError) as stopped:
+        call(tmp_path / "b" / "session_user", endless, "mcu", tmp_path / "in", tmp_path / "out")
+    assert "stopped at the limit of 1,000 iterations" in stopped.value.stderr

@@ -58,7 +58,7 @@ def test_a_plan_that_is_one_offset_short(count_agrees, model, planned):
 
 
 def test_a_model_that_changed_after_planning(model, planned):
-    model.subgraphs[0].tensors[0].shape = [1, 8, 7, 1]
+    model.subgraphs[0].tensors[0].quantization.scale = [0.123]
     planned.write_bytes(pack(model))
     assert "stale" in refusal(planned)
 

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,10 @@ def toolkit(
     exit_code: int = DONE,
     env: Mapping[str, str] | None = None,
     program: str = "toolkit",
+    under: Sequence[str] = (),
 ) -> Result:
-    """Fails the test on any other exit code."""
-    command = [str(BUILD / "bin" / program), *map(str, arguments)]
+    """Fails the test on any other exit code. `under` is a command that starts the program."""
+    command = [*under, str(BUILD / "bin" / program), *map(str, arguments)]
     inherited = {key: value for key, value in os.environ.items() if key != "TOOLKIT_PLUGIN_PATH"}
     done = subprocess.run(
         command, capture_output=True, text=True, timeout=300, env={**inherited, **(env or {})}

@@ -86,6 +86,17 @@ def looping() -> Model:
     return Model([main, condition, body])
 
 
+def counting() -> Model:
+    """WHILE counts down from the input to 0. It never ends for an input that is no whole number."""
+    condition, body, main = (Subgraph([Tensor((1,))]) for _ in range(3))
+    operands = [condition.inputs[0], constant([0], "float32")]
+    condition.outputs = [condition.add("NOT_EQUAL", operands, Tensor((1,), "bool"))]
+    body.outputs = [_binary(body, "SUB", body.inputs[0], constant([1], "float32"))]
+    options = Options("While", cond_subgraph_index=1, body_subgraph_index=2)
+    main.outputs = [main.add("WHILE", main.inputs, Tensor((1,)), options)]
+    return Model([main, condition, body])
+
+
 def accumulating() -> Model:
     """CALL_ONCE sets a resource variable, and each run adds its input to it."""
 

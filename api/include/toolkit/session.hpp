@@ -72,6 +72,10 @@ class __attribute__((visibility("default"))) Session {
   /// With `stream_input`. An input that cannot be streamed is still taken from input().
   void bind_rows(RowSource source);
 
+  /// A run then throws when its WHILE loops, together, would pass this many turns. Bound outputs
+  /// are then not written, and variables keep what it had assigned. By default there is no limit.
+  void limit_iterations(std::uint64_t most);
+
   /// Allocates nothing.
   void invoke();
   /// Returns variables to what they were before the first run.
