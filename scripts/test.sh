@@ -11,5 +11,6 @@ install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 build -DTOOLKIT_BUILD_TESTS=ON -DTOOLKIT_WERROR=ON
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
 TOOLKIT_BUILD_DIR=$PWD/build .venv/bin/pytest --numprocesses "$(nproc)"
+scripts/fuzz.sh quick
 scripts/lint.sh
 echo "All tests and linters passed."

@@ -18,4 +18,5 @@ if(TARGET toolkit_xnnpack_node)
 endif()
 
 add_subdirectory(api)
+add_subdirectory(fuzz)
 add_subdirectory(plugins)

@@ -1,0 +1,124 @@
+"""Writes a folder of seeds for each fuzz target, and prints the targets' names.
+
+targets.cpp says what the bytes of each input mean. Plans are made by the built `toolkit`.
+"""
+
+import io
+import json
+import random
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from single_operators import single_operator_models
+
+from support import cli, flatbuffer, small_models
+from support.model import Model
+from support.paths import ROOT
+from support.random_graph import random_model
+from support.transposed_graph import transposed_model
+
+Seeds = Iterator[bytes]
+
+
+def networks() -> list[Model]:
+    return [
+        random_model(3, layers=4, kinds=["conv", "depthwise", "pool"]),
+        random_model(1, layers=5, kinds=["pointwise", "binary", "concat", "split", "mean"]),
+        small_models.chain(3),
+        small_models.counting(),
+        small_models.accumulating(),
+        small_models.state_in_a_branch(1),
+    ]
+
+
+def write_bases(folder: Path) -> None:
+    """The models that plans are fuzzed against: each network plain, and planned in each format."""
+    folder.mkdir(parents=True)
+    for i, model in enumerate(networks()):
+        for suffix in ("tflite", "circle"):
+            plain = model.save(folder / f"{i}a.{suffix}")
+            cli.plan(plain, "mcu", "--allow-unsupported", "-o", folder / f"{i}b.{suffix}")
+
+
+def models(_bases: list[Path]) -> Seeds:
+    flags = random.Random(0)
+    chosen = [*single_operator_models().values(), *networks()]
+    chosen += [small_models.looping(), small_models.two_signatures()]
+    for seed in range(12):
+        dtype = "float32" if seed % 4 == 0 else "int8"
+        chosen += [random_model(seed, dtype, 3 + seed % 4), transposed_model(seed, dtype)]
+    for i, model in enumerate(chosen):
+        native = bytes([flags.randrange(256), 2 * flags.randrange(128)])
+        yield model.to_bytes() + native
+        if i % 4 == 0:
+            # Circle has other names for the options of BATCH_MATMUL.
+            circle = i % 8 == 0 and model.subgraphs[0].operators[0].name != "BATCH_MATMUL"
+            yield model.to_bytes("circle" if circle else "tflite") + bytes([0, native[1] + 1])
+
+
+def metadata(bases: list[Path]) -> Seeds:
+    for i, base in enumerate(bases):
+        for j, (_, content) in enumerate(flatbuffer.metadata(flatbuffer.unpack(base.read_bytes()))):
+            yield bytes([i, j]) + content
+
+
+def plans(bases: list[Path]) -> Seeds:
+    requests = [["mcu"], ["cortex-m55", "--stream-input"], ["stm32h743", "--runtime", "tflm"]]
+    for i, base in enumerate(bases):
+        for request in requests if base.name.endswith("a.tflite") else []:
+            plan = cli.plan(base, *request, "--allow-unsupported")
+            yield bytes([i]) + json.dumps(plan, separators=(",", ":")).encode()
+
+
+def profiles(_bases: list[Path]) -> Seeds:
+    for path in [*sorted(ROOT.glob("configs/*.json")), ROOT / "examples" / "board.json"]:
+        yield path.read_bytes()
+    yield b"""\xef\xbb\xbf{"format": 1, /* a comment */ "custom_operators": {"A": {"scratch": [8]}},
+      "memories": [{"name": "a", "size": "1.5 KiB", "reserved": "0x40"}, {"name": "b"}]}"""
+
+
+def problems(_bases: list[Path]) -> Seeds:
+    numbers = random.Random(0)
+    for count in (3, 8, 20):
+        starts = [numbers.randrange(10) for _ in range(count)]
+        rows = [
+            f"b{i},{at},{at + numbers.randint(1, 6)},{numbers.randint(1, 40)},{2 ** (i % 3)}"
+            for i, at in enumerate(starts)
+        ]
+        yield "\n".join(["id,lower,upper,size,alignment", *rows]).encode()
+    yield b'\xef\xbb\xbfsep=;\r\nSize;ID;start;end;offset\r\n4;"a ""b""";0;2;8\r\n0x10;c;1;3;\r\n'
+
+
+def arrays(_bases: list[Path]) -> Seeds:
+    for dtype in ("int8", "float32", "bool", "complex64"):
+        block = np.ones((2, 3, 2), dtype)
+        for array, version in [(block, (1, 0)), (block.T, (2, 0)), (block[0, 0, :0], (3, 0))]:
+            file = io.BytesIO()
+            np.lib.format.write_array(file, array, version)
+            yield file.getvalue()
+
+
+TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
+    "model": models,
+    "metadata": metadata,
+    "plan": plans,
+    "profile": profiles,
+    "csv": problems,
+    "npy": arrays,
+}
+
+
+def main(folder: Path) -> None:
+    write_bases(folder / "bases")
+    bases = sorted((folder / "bases").iterdir())
+    for target, seeds in TARGETS.items():
+        (folder / target).mkdir()
+        for i, seed in enumerate(seeds(bases)):
+            (folder / target / str(i)).write_bytes(seed)
+        print(target)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

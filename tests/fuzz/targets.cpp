@@ -1,0 +1,127 @@
+// One function for each kind of file that Toolkit reads. seeds.py writes the inputs to start from.
+#include <nlohmann/json.hpp>
+
+#include "core/formats/npy.hpp"
+#include "core/pack/clash.hpp"
+#include "core/pack/csv.hpp"
+#include "core/pack/solve.hpp"
+#include "core/report/inspection.hpp"
+#include "core/report/summary.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace toolkit::fuzz {
+namespace {
+
+Runtime runtime_of_file(const ModelFile& model) {
+  return model.format == Format::circle ? Runtime::luci_interpreter : Runtime::tflm;
+}
+
+/// A model, whose last two bytes also choose the flags. Readers ignore bytes after a model.
+void feed_model(const Bytes& input) {
+  const ModelFile model = parse_model(input);
+  check_is_plain_text(inspect_model(model, "model", true));
+
+  unsigned bits = input.data()[input.size() - 2] << 8U | input.data()[input.size() - 1];
+  const auto one_of = [&](std::size_t count) {
+    const std::size_t choice = bits % count;
+    bits /= count;
+    return choice;
+  };
+  const bool native = one_of(2) == 0;
+  Profile profile = fixtures().profiles[one_of(fixtures().profiles.size())];
+  profile.goal = one_of(4) == 0 ? Goal::speed : Goal::size;
+  Rules rules{.allow_unsupported = one_of(2) == 0, .rewrite = one_of(2) == 0};
+  bool Rules::* const switches[] = {&Rules::overlap,
+                                    &Rules::keep_inputs,
+                                    &Rules::external_inputs,
+                                    &Rules::stream_input,
+                                    &Rules::constants_in_arena,
+                                    &Rules::external_scratch,
+                                    &Rules::channels_last_edges,
+                                    &Rules::logits};
+  if (const std::size_t i = one_of(2 * std::size(switches)); i < std::size(switches))
+    rules.*switches[i] = true;
+  if (one_of(4) == 0) profile.memories = {{"fast", 512}, {"slow", {}, 0, 2}};
+  const bool onert = !native && model.format == Format::circle && one_of(4) == 0;
+  exercise(model, profile,
+           native  ? Runtime::native
+           : onert ? Runtime::onert_micro
+                   : runtime_of_file(model),
+           rules);
+}
+
+const ModelFile& base_model(std::uint8_t choice) {
+  return fixtures().models[choice % fixtures().models.size()];
+}
+
+void report(const Verdict& verdict) {
+  for (const Fault& fault : verdict.faults) check_is_plain_text(fault.message);
+  if (!verdict.faults.empty()) return;
+  check_is_plain_text(layout_listing(verdict.job, verdict.layout));
+  run_if_small(verdict.job, verdict.layout);
+}
+
+/// A byte that chooses a base model, one that chooses its metadata entry, then that entry.
+void feed_metadata(const Bytes& input) {
+  if (input.size() < 2) return;
+  ModelFile model = base_model(input.data()[0]);
+  if (model.metadata.empty()) return;
+  model.metadata[input.data()[1] % model.metadata.size()].data = input.slice(2, input.size() - 2);
+  check_is_plain_text(inspect_model(model, "model", false));
+  report(verify_in_model(model));
+  exercise(model, fixtures().profiles.front(), runtime_of_file(model), {.allow_unsupported = true},
+           {.strategy = Strategy::greedy_by_size});
+}
+
+/// A byte that chooses a base model, then a JSON plan for it.
+void feed_plan(const Bytes& input) {
+  if (!input.empty()) report(verify_in_json(base_model(input.data()[0]), input.text().substr(1)));
+}
+
+/// `extends` is not followed, since it could name any file of this machine.
+void feed_profile(const Bytes& input) {
+  const Profile profile =
+      read_profile(JsonReader::parse(input.text()), fixtures().profiles.front());
+  without_refusal("our profile", [&] {
+    const auto json = profile_json(profile);
+    insist(profile_json(read_profile(JsonReader::parse(json.dump()))) == json, "it changed");
+  });
+  exercise(base_model(0), profile, input.size() % 2 == 0 ? Runtime::native : Runtime::tflm, {});
+}
+
+void feed_csv(const Bytes& input) {
+  const pack::NamedProblem named = pack::read_csv(input.text());
+  Effort effort = Effort::of_work(200'000);
+  const pack::Solution solution = pack::solve(named.problem, {}, effort);
+  insist(!pack::find_clash(named.problem.buffers, solution.offsets), "two buffers overlap");
+  insist(solution.lower_bound <= solution.height, "the bound is above the solution");
+  const std::string text = pack::write_csv(named, solution.offsets);
+  if (solution.height > std::uint64_t{1} << 40) return;  // no input may have such offsets
+  without_refusal("our solution",
+                  [&] { insist(pack::read_csv(text).ids == named.ids, "the ids changed"); });
+}
+
+void feed_npy(const Bytes& input) {
+  const NpyArray array = parse_npy(input);
+  if (array.type != "float32") return;
+  without_refusal("our .npy file", [&] {
+    const NpyArray again =
+        parse_npy(bytes_of(encode_npy(ElementType::float32, array.shape, array.data.text())));
+    insist(again.shape == array.shape && again.data == array.data, "the array changed");
+  });
+}
+
+constexpr FuzzTarget kFuzzTargets[] = {
+    {"model", feed_model, mutate_model},  //
+    {"metadata", feed_metadata},          //
+    {"plan", feed_plan},                  //
+    {"profile", feed_profile},            //
+    {"csv", feed_csv},                    //
+    {"npy", feed_npy},                    //
+};
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() { return kFuzzTargets; }
+
+}  // namespace toolkit::fuzz
