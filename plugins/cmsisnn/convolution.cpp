@@ -199,8 +199,13 @@ Call convolve(const Convolution& layer, const Build& build, Dispatch dispatch) {
 }
 
 Call convolve_depthwise_scalar(const Convolution& layer) {
-  return {
+  Call call{
       .function = named("arm_depthwise_conv_", layer), .bands = true, .fault = extent_fault(layer)};
+  if (layer.precision == Precision::s4 && layer.input_channels % 2 != 0) {
+    call.fault =
+        "its general int4 depthwise kernel misreads the weights of an odd number of channels";
+  }
+  return call;
 }
 
 Call convolve_depthwise(const Convolution& layer, const Build& build, Dispatch dispatch) {

@@ -101,8 +101,6 @@ Call checked(const sdk::Operator& op, const Build& build, Call call) {
 
   if (name == "CONV_2D" || name == "DEPTHWISE_CONV_2D") {
     check_convolution(op);
-    require(call.function != "arm_depthwise_conv_s4" || op.input(0).dim(3) % 2 == 0,
-            "its general int4 depthwise kernel misreads the weights of an odd number of channels");
   } else if (name == "TRANSPOSE_CONV") {
     require_short_axes(transposed_convolution_of(op));
     require(op.input(1).elements() / op.input(1).dim(0) <= UINT16_MAX,

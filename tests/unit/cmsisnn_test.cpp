@@ -114,6 +114,15 @@ TEST_SUITE("cmsisnn") {
     CHECK(size_in_role(floats.persistent, "multipliers") == 0);
   }
 
+  TEST_CASE("the general int4 depthwise kernel is refused for an odd number of channels") {
+    for (const std::int32_t channels : {3, 4}) {
+      Graph layer =
+          graph_of({OpCode::DEPTHWISE_CONV_2D, {1, 4, 4, channels}, 2 * channels, {3, 3}});
+      operand(layer, 1).type = ElementType::int4;
+      CHECK(refused_under_tflm(layer) == (channels == 3));
+    }
+  }
+
   TEST_CASE("int16 layers that TFLM's build gets wrong are refused") {
     Graph dense =
         graph_of({.code = OpCode::FULLY_CONNECTED, .input = {1, 8}, .type = ElementType::int16});
