@@ -65,6 +65,7 @@ class ConfigReader {
     json.allow_keys(own_keys);
     Settings settings;
     if (const auto options = json.find("options")) {
+      if (const auto off = options->find("no_rewrite")) off->fail(R"(write "rewrite": false)");
       options->allow_keys(option_names_);
       for (const std::string& key : options->keys()) {
         settings.flags[flags_.at(key).name] = values_of(flags_.at(key), options->at(key));

@@ -24,6 +24,10 @@ struct BuildEntry {
   std::set<OutputKind> outputs;
 };
 
+inline std::string label_of(const BuildEntry& entry) {
+  return entry.model + " for " + entry.target;
+}
+
 struct BuildConfig {
   std::filesystem::path folder;  // of the config; a profile's path is relative to it
   std::filesystem::path output_folder;

@@ -27,8 +27,10 @@ std::size_t job_count(const Arguments& arguments) {
 BuildConfig load_build_config(const std::string& path, const Arguments& arguments) {
   const Bytes text = read_file(path, limits::kProfileBytes);
   BuildConfig config = with_context(printable(path), [&] {
-    return read_build_config(text.text(), std::filesystem::path(path).parent_path(),
-                             build_option_flags());
+    BuildConfig read = read_build_config(text.text(), std::filesystem::path(path).parent_path(),
+                                         build_option_flags());
+    std::ranges::for_each(read.entries, check_options);
+    return read;
   });
   if (const auto folder = arguments.text("output")) config.output_folder = *folder;
   const std::vector<std::string> first = arguments.all("plugin-path");
@@ -44,8 +46,6 @@ BuildConfig load_build_config(const std::string& path, const Arguments& argument
   if (const auto json = arguments.text("json"); json && json != "-") check_not_among(*json, inputs);
   return config;
 }
-
-std::string label_of(const BuildEntry& entry) { return cat(entry.model, " for ", entry.target); }
 
 /// Each entry has a process of its own, so a plugin that crashes takes only that entry with it.
 std::vector<BuildResult> build_all(const BuildConfig& config, std::size_t jobs, bool force) {

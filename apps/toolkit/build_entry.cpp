@@ -41,6 +41,12 @@ Runtime runtime_for(const BuildEntry& entry) {
   return runtime.value_or(Runtime::native);
 }
 
+FirmwareRequest firmware_request_of(const BuildEntry& entry) {
+  Arguments arguments = entry.arguments;
+  arguments.flags.insert({"name", {firmware_name_for(entry.model + ".model")}});
+  return read_firmware_request(arguments);
+}
+
 std::string file_digest(const fs::path& path) {
   return text_digest(read_file(path, limits::kRunBytes).text());
 }
@@ -99,14 +105,13 @@ BuildFigures figures_of(const Plan& plan) {
 /// Fills in the result's figures and messages.
 std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& request,
                                    const fs::path& folder, BuildResult& result) {
-  Arguments arguments = entry.arguments;
-  arguments.flags.insert({"name", {firmware_name_for(entry.model + ".model")}});
-  const FirmwareRequest wanted = read_firmware_request(arguments);
+  const FirmwareRequest wanted = firmware_request_of(entry);
   const std::string& name = wanted.options.name;
   const PlannedFirmware planned = plan_firmware(wanted, request, plan_quietly);
   const auto& [model, plan, advice] = planned.files.front();
   result.figures = figures_of(plan);
   result.warnings = plan.job.warnings;
+  std::ranges::copy(planned.warnings, std::back_inserter(result.warnings));
   if (!plan.fits()) {
     result.exit_code = kTargetTooSmall;
     result.error = planned.misfit;
@@ -121,7 +126,7 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
 
   if (wants(OutputKind::c)) {
     Firmware firmware = make_firmware(wanted, request, planned);
-    check_firmware_folder(folder, firmware);
+    check_sources_may_replace(folder, firmware.files);
     result.figures->flash_bytes = firmware.constant_bytes;
     std::ranges::move(firmware.files, std::back_inserter(files));
   } else if (wants(OutputKind::tflite) || wants(OutputKind::header) || wants(OutputKind::circle)) {
@@ -129,7 +134,10 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
     result.figures->flash_bytes = bytes.size();
     if (wants(OutputKind::tflite)) files.push_back({name + ".tflite", std::string(bytes.text())});
     if (wants(OutputKind::circle)) files.push_back({name + ".circle", std::string(bytes.text())});
-    if (wants(OutputKind::header)) files.push_back({name + ".h", tflm_header(plan, bytes, name)});
+    if (wants(OutputKind::header)) {
+      files.push_back({name + ".h", tflm_header(plan, bytes, name)});
+      check_sources_may_replace(folder, {files.back()});
+    }
   }
   return files;
 }
@@ -170,6 +178,15 @@ std::vector<Flag> build_option_flags() {
   std::vector<Flag> flags = firmware_flags();
   flags.push_back(runtime_flag());
   return with_planning_flags(flags);
+}
+
+void check_options(const BuildEntry& entry) {
+  try {
+    read_planning_flags(entry.arguments, runtime_for(entry));
+    firmware_request_of(entry);
+  } catch (const UsageError& error) {
+    throw InputError("the options of ", label_of(entry), ": ", error.what());
+  }
 }
 
 BuildResult build_entry(const BuildConfig& config, const BuildEntry& entry, bool force) {

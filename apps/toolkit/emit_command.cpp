@@ -5,6 +5,7 @@
 #include "apps/toolkit/firmware_request.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/limits.hpp"
 #include "core/report/summary.hpp"
 #include "core/report/table.hpp"
 
@@ -19,6 +20,10 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
       rows.push_back({"  " + printable(region.memory.name), grouped(region.bytes),
                       printable(region.memory.section)});
   }
+  if (firmware.external_scratch_bytes != 0) {
+    rows.push_back({"scratch", grouped(firmware.external_scratch_bytes),
+                    "more bytes of RAM, outside the budget"});
+  }
   rows.push_back({"flash", grouped(firmware.constant_bytes), "bytes of constants, and the code"});
   std::vector<std::string> sources;
   for (const OutputFile& file : firmware.files) {
@@ -30,18 +35,37 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
              printable(join(firmware.libraries, " and ")), ".\n");
 }
 
+void write_firmware(const std::filesystem::path& folder, const FirmwareRequest& wanted,
+                    const Firmware& firmware) {
+  const std::string& name = wanted.options.name;
+  check_sources_may_replace(folder, firmware.files);
+  const std::filesystem::path lists = folder / "CMakeLists.txt";
+  const bool was_anothers =
+      is_emitted_source(lists) &&
+      read_file(lists, limits::kProfileBytes).text().find(cat("project(", name, " ")) ==
+          std::string::npos;
+  write_file_set(folder, firmware.files);
+  if (was_anothers) {
+    print_warnings({cat(printable(lists.string()), " now builds ", name,
+                        " alone; give each name a folder of its own")});
+  }
+  const std::filesystem::path self_test = folder / (name + "_self_test.c");
+  if (std::error_code kept; !wanted.self_test && is_emitted_source(self_test))
+    std::filesystem::remove(self_test, kept);
+}
+
 ExitCode run_emit(const Arguments& arguments) {
   const std::string folder = arguments.required("output");
   const FirmwareRequest wanted = read_firmware_request(arguments);
   const Request request = read_request(arguments, Runtime::native);
   const PlannedFirmware planned = plan_firmware(wanted, request, plan_file);
   if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
+  print_warnings(planned.warnings);
 
   const Firmware firmware = make_firmware(wanted, request, planned);
   const auto depfile = arguments.text("depfile");
   const std::string rule = depfile ? dependency_rule(arguments, wanted, request, firmware) : "";
-  check_firmware_folder(folder, firmware);
-  write_file_set(folder, firmware.files);
+  write_firmware(folder, wanted, firmware);
   if (depfile) write_file(*depfile, rule);
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
     std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";

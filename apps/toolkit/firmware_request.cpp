@@ -40,6 +40,37 @@ std::string shared_misfit(const std::vector<Region>& regions) {
   return "";
 }
 
+/// A budget stands in place of the profile's memories, which is easy to forget.
+std::vector<std::string> budget_warnings(const Request& request, const PlannedFirmware& planned) {
+  if (!request.options.budget) return {};
+  const std::vector<Memory>& memories = request.profile.memories;
+  const std::string profile = printable(request.profile.name);
+  std::vector<std::string> warnings;
+  if (memories.size() > 1) {
+    warnings.push_back(cat("the budget is one memory, in no linker section, in place of the ",
+                           memories.size(), " of ", profile));
+  }
+  const auto room_in = [](const Memory& memory) { return memory.capacity().value_or(UINT64_MAX); };
+  const std::uint64_t room = room_in(std::ranges::max(memories, {}, room_in));
+  if (planned.misfit.empty() && planned.ram_bytes() > room) {
+    warnings.push_back(cat("the plan fits the budget, but no memory of ", profile,
+                           " has more than ", counted(room, "byte")));
+  }
+  return warnings;
+}
+
+void replan_to_fit_together(const FirmwareRequest& wanted, const Request& request,
+                            const FilePlanner& plan, PlannedFirmware& planned) {
+  for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    planned.files[i] =
+        plan(wanted.models[i], beside_the_others(request, planned.regions, planned.files[i].plan));
+    for (std::size_t memory = 0; memory < planned.regions.size(); ++memory)
+      planned.files[i].plan.job.profile.memories[memory] = planned.regions[memory].memory;
+  }
+  planned.regions = regions_of(planned.files);
+  planned.misfit = shared_misfit(planned.regions);
+}
+
 }  // namespace
 
 std::string file_name(const std::string& path) {
@@ -91,16 +122,9 @@ PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& requ
       planned.misfit += misfit_report(file.plan, file_name(path)) + file.advice;
   }
   planned.regions = regions_of(planned.files);
-  if (!planned.misfit.empty() || shared_misfit(planned.regions).empty()) return planned;
-
-  for (std::size_t i = 0; i < planned.files.size(); ++i) {
-    planned.files[i] =
-        plan(wanted.models[i], beside_the_others(request, planned.regions, planned.files[i].plan));
-    for (std::size_t memory = 0; memory < planned.regions.size(); ++memory)
-      planned.files[i].plan.job.profile.memories[memory] = planned.regions[memory].memory;
-  }
-  planned.regions = regions_of(planned.files);
-  planned.misfit = shared_misfit(planned.regions);
+  if (planned.misfit.empty() && !shared_misfit(planned.regions).empty())
+    replan_to_fit_together(wanted, request, plan, planned);
+  planned.warnings = budget_warnings(request, planned);
   return planned;
 }
 
@@ -116,8 +140,10 @@ Firmware make_firmware(const FirmwareRequest& wanted, const Request& request,
     std::optional<std::vector<Bytes>> inputs;
     if (!wanted.test_inputs.empty())
       inputs = read_tensor_files(wanted.test_inputs, tensors_of(entry, entry.inputs), 1).front();
-    models.back().self_test =
-        with_context(wanted.models[i], [&] { return make_known_run(plan, target, inputs); });
+    const char* context =
+        inputs ? ": the self-test" : ": the self-test's made-up input (see --input)";
+    models.back().self_test = with_context(wanted.models[i] + context,
+                                           [&] { return make_known_run(plan, target, inputs); });
   }
   return emit_firmware(models, target, wanted.options);
 }

@@ -83,8 +83,7 @@ std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
   return flags;
 }
 
-Request read_request(const Arguments& arguments, Runtime runtime,
-                     const std::filesystem::path& folder) {
+Request read_planning_flags(const Arguments& arguments, Runtime runtime) {
   Request request{
       .runtime = runtime, .rules = rules_from(arguments), .options = options_from(arguments)};
   if (arguments.has("rewrite")) request.rewrite = true;
@@ -93,10 +92,17 @@ Request read_request(const Arguments& arguments, Runtime runtime,
     request.rewrite = false;
   }
   const auto goal = arguments.choice("optimize", {name_of(Goal::size), name_of(Goal::speed)});
+  if (goal) request.goal = static_cast<Goal>(*goal);
+  return request;
+}
+
+Request read_request(const Arguments& arguments, Runtime runtime,
+                     const std::filesystem::path& folder) {
+  Request request = read_planning_flags(arguments, runtime);
   request.plugins = find_plugins(arguments.all("plugin-path"));
   request.profile = load_profile_among(arguments.required("target-profile"),
                                        profile_folders(request.plugins), folder);
-  if (goal) request.profile.goal = static_cast<Goal>(*goal);
+  if (request.goal) request.profile.goal = *request.goal;
   return request;
 }
 

@@ -27,9 +27,12 @@ struct Request {
   Runtime runtime;
   Rules rules;
   PlanOptions options;
+  std::optional<Goal> goal;     // in place of the profile's
   std::optional<bool> rewrite;  // unless given, the runtime and the strategy decide
 };
 
+/// Leaves out the profile and the plugins, and so reads no file.
+Request read_planning_flags(const Arguments& arguments, Runtime runtime);
 /// The profile's path is relative to `folder`.
 Request read_request(const Arguments& arguments, Runtime runtime,
                      const std::filesystem::path& folder = {});

@@ -34,6 +34,9 @@ constexpr std::string_view kStandardHeaders =
     "malloc math memory newlib setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio "
     "stdlib string strings tgmath threads time uchar unistd wchar wctype ";
 
+constexpr std::string_view kCMakeTargets =
+    " all clean edit_cache help install package package_source preinstall rebuild_cache test ";
+
 /// Anything else could end the string that names the section.
 std::string section_attribute(const Memory& memory) {
   if (memory.section.empty()) return "";
@@ -111,6 +114,8 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
       cat(kEmittedMark, " for the profile ", c_word(target.profile().name), ". Do not edit.");
   Firmware firmware{.constant_bytes = constants.bytes,
                     .libraries = {supplies.libraries.begin(), supplies.libraries.end()}};
+  if (models.front().plan->job.rules.external_scratch)
+    firmware.external_scratch_bytes = shared.blocks.back().region.bytes;
   const auto add = [&](const char* suffix, const std::string& text) {
     firmware.files.push_back({name + suffix, c_comment(mark) + text});
   };
@@ -135,13 +140,19 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
   return firmware;
 }
 
-void check_firmware_folder(const fs::path& folder, const Firmware& firmware) {
-  for (const OutputFile& file : firmware.files) {
-    const fs::path path = folder / file.name;
-    if (std::error_code absent; !fs::is_regular_file(path, absent)) continue;
-    std::string first_line;
-    if (std::getline(std::ifstream(path), first_line) &&
-        first_line.find(kEmittedMark) == std::string::npos) {
+bool is_emitted_source(const fs::path& path) {
+  std::string first_line;
+  std::error_code absent;
+  return fs::is_regular_file(path, absent) && std::getline(std::ifstream(path), first_line) &&
+         first_line.find(kEmittedMark) != std::string::npos;
+}
+
+void check_sources_may_replace(const fs::path& folder, const std::vector<OutputFile>& sources) {
+  for (const OutputFile& source : sources) {
+    const fs::path path = folder / source.name;
+    std::error_code absent;
+    if (fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) &&
+        !is_emitted_source(path)) {
       throw InputError(printable(path.string()), ": Toolkit did not write this file, and will not ",
                        "replace it; choose another folder");
     }
@@ -163,6 +174,8 @@ const char* firmware_name_fault(const std::string& name) {
   if (kStandardHeaders.find(" " + lower + " ") != std::string_view::npos)
     return "the C library has a header of that name";
   if (lower == "m" || lower == "c") return "the C library has that name for the linker";
+  if (kCMakeTargets.find(" " + name + " ") != std::string_view::npos)
+    return "CMake keeps that name for a target of its own";
   if (lower == "tk" || lower == "tkp" || lower.starts_with("tk_") || lower.starts_with("tkp_"))
     return "the emitted code keeps that prefix for itself";
   return nullptr;

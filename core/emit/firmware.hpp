@@ -30,6 +30,7 @@ struct FirmwareOptions {
 
 struct Firmware {
   std::vector<OutputFile> files;
+  std::uint64_t external_scratch_bytes = 0;
   std::uint64_t constant_bytes = 0;    // weights and prepared values
   std::vector<std::string> libraries;  // that the user's firmware supplies
 };
@@ -39,8 +40,11 @@ struct Firmware {
 Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& target,
                        const FirmwareOptions& options);
 
-/// Throws if the files would replace one that Toolkit did not write.
-void check_firmware_folder(const std::filesystem::path& folder, const Firmware& firmware);
+/// Whether the file is a source that Toolkit wrote.
+bool is_emitted_source(const std::filesystem::path& path);
+/// Throws if these sources would replace a file that Toolkit did not write.
+void check_sources_may_replace(const std::filesystem::path& folder,
+                               const std::vector<OutputFile>& sources);
 
 /// A usable name for the model in this file: "my model.tflite" gives "my_model".
 std::string firmware_name_for(const std::filesystem::path& model);

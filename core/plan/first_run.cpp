@@ -37,7 +37,9 @@ FirstValue first_value(const Job& job, BufferId id) {
     const bool dense = !tensor.sparsity && tensor.data.size() > tensor.size();
     return {dense ? tensor.data.slice(0, tensor.size()) : tensor.data};
   }
-  if (!tensor.is_variable) return {};
+  const bool is_input = id.subgraph == job.entry && tensor.is_variable &&
+                        std::ranges::count(job.graph.subgraphs[job.entry].inputs, id.index) != 0;
+  if (!tensor.is_variable || is_input) return {};
   if (tensor.data.size() >= tensor.size()) {
     const Bytes data = tensor.data.slice(0, tensor.size());
     const bool zeros = std::ranges::all_of(data.span(), [](auto byte) { return byte == 0; });

@@ -18,7 +18,7 @@ struct FirstValue {
   bool is_zero() const { return data.empty() && fill == 0; }
 };
 
-/// Of a variable or a constant; zeros for anything else.
+/// Of a variable or a constant; zeros for anything else, and for a variable that the caller fills.
 FirstValue first_value(const Job& job, BufferId id);
 
 /// Those that CALL_ONCE runs.

@@ -215,7 +215,10 @@ Plan make_plan(Job job, const PlanOptions& options) {
   if (job.rules.stream_input && options.strategy != Strategy::search) {
     throw UsageError("--stream-input needs tiling, which --strategy greedy-by-size leaves out");
   }
-  if (options.budget) job.profile.memories = {{"ram", options.budget}};
+  if (std::vector<Memory>& memories = job.profile.memories; options.budget) {
+    const std::string section = memories.size() == 1 ? memories.front().section : "";
+    memories = {{.name = "ram", .size = options.budget, .section = section}};
+  }
   Plan plan = Planner(job, options).plan();
   if (const std::vector<Fault> faults = verify(job, plan.layout); !faults.empty()) {
     if (!job.pinned.empty())

@@ -148,6 +148,17 @@ def test_failures_do_not_stop_the_rest(project):
     assert "nowhere.json" in summary(project)["loop", "nowhere"]["error"]
 
 
+def test_the_users_own_header_is_not_replaced(project):
+    mine = project / "out" / "tflm" / "sum" / "sum.h"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("// mine")
+    cli.write_json(
+        project / "build.json", {"models": CONFIG["models"], "targets": CONFIG["targets"][3:]}
+    )
+    assert build(project, exit_code=cli.BAD_INPUT)["sum", "tflm"] == "failed"
+    assert mine.read_text() == "// mine"
+
+
 def test_a_plugin_is_found_from_the_config_and_watched(project):
     shutil.copytree(BUILD / "tests" / "plugins" / "one_kernel", project / "npu")
     cli.write_json(project / "npu.json", {"extends": "mcu", "plugins": ["one_kernel", "mcu"]})
@@ -172,6 +183,9 @@ def test_a_plugin_is_found_from_the_config_and_watched(project):
         ({"models": ["a/m.tflite", "b/M.tflite"]}, "models[1]: 'M' is there twice"),
         ({"targets": [{"name": "../up", "profile": "mcu"}]}, "cannot name a folder"),
         ({"entries": [{"model": "digit", "target": "mcu"}]}, "did you mean 'digits'"),
+        ({"options": {"optimize": "fast"}}, "digits for cortex-m55: --optimize: unknown value"),
+        ({"options": {"no_rewrite": True}}, 'write "rewrite": false'),
+        ({"outputs": ["c", "tflite"]}, "list the target twice"),
         ({"format": 2}, "written for a newer Toolkit"),
     ],
 )

@@ -90,6 +90,17 @@ def test_a_variable_starts_at_its_first_value_with_no_call(tmp_path):
     assert run_folder(out, [[given]]) == given.tobytes()  # the variable holds a real 0
 
 
+def test_a_variable_that_is_an_input_keeps_what_the_caller_wrote(tmp_path):
+    scale = Quantization((0.5,), (-7,))
+    graph = Subgraph(
+        [Tensor((1, 4), "int8", scale, variable=is_state) for is_state in (False, True)]
+    )
+    graph.outputs = [graph.add("ADD", graph.inputs, Tensor((1, 4), "int8", scale), Options("Add"))]
+    out = emit(Model([graph]).save(tmp_path / "m.tflite"), "mcu", tmp_path / "out")
+    given = np.array([1, 2, 3, 4], np.int8)
+    assert run_folder(out, [[given, given]]) == (2 * given + 7).tobytes()
+
+
 def test_bad_data_fails_the_run(tmp_path):
     graph = Subgraph([Tensor((1,), "int32")])
     operands = [constant([1, 2, 3], "float32"), graph.inputs[0]]

@@ -137,7 +137,7 @@ def test_a_section_cannot_leave_its_string(tmp_path):
     assert "section" in cli.toolkit(*arguments, exit_code=cli.BAD_INPUT).stderr
 
 
-@pytest.mark.parametrize("name", ["9lives", "my-net", "string", "tk_x", "../up", ""])
+@pytest.mark.parametrize("name", ["9lives", "my-net", "string", "tk_x", "test", "../up", ""])
 def test_a_name_that_c_cannot_take_is_refused(name, tmp_path):
     arguments = ["emit", EXAMPLE, "--target-profile", "mcu", "-o", tmp_path, "--name", name]
     cli.toolkit(*arguments, exit_code=cli.WRONG_USAGE)
@@ -162,3 +162,20 @@ def test_a_second_emit_gives_the_same_bytes(tmp_path):
 def test_a_plugin_that_cannot_write_c_is_named(tmp_path):
     arguments = ["emit", EXAMPLE, "--target-profile", "linux", "-o", tmp_path / "out"]
     assert "'linux' cannot write C" in cli.toolkit(*arguments, exit_code=cli.CANNOT_DEPLOY).stderr
+
+
+def test_a_budget_says_what_it_takes_from_the_profile(tmp_path):
+    memories = [{"name": "ccm", "size": 500, "section": ".bss.ccm"}]
+    small = cli.write_json(tmp_path / "small.json", {"extends": "mcu", "memories": memories})
+    arguments = ["emit", EXAMPLE, "-o", tmp_path / "out", "--budget", "64K", "--target-profile"]
+    assert "no memory of small has more than 500" in cli.toolkit(*arguments, small).stderr
+    assert 'section(".bss.ccm")' in (tmp_path / "out" / "digits_int8.c").read_text()
+    assert "in no linker section" in cli.toolkit(*arguments, "stm32h743").stderr
+
+
+def test_emitting_again_leaves_nothing_stale_unsaid(tmp_path):
+    emit_all([EXAMPLE], tmp_path, "--self-test")
+    assert emit_all([EXAMPLE], tmp_path).stderr == ""
+    assert [path.name for path in tmp_path.glob("*.c")] == ["net.c"]
+    result = cli.toolkit("emit", EXAMPLE, "--target-profile", "mcu", "-o", tmp_path)
+    assert "now builds digits_int8 alone" in result.stderr
