@@ -1,6 +1,7 @@
 #include <iostream>
 #include <thread>
 
+#include "api/installation.hpp"
 #include "apps/toolkit/build_entry.hpp"
 #include "apps/toolkit/command.hpp"
 #include "apps/toolkit/planning_flags.hpp"
@@ -34,13 +35,20 @@ BuildConfig load_build_config(const std::string& path, const Arguments& argument
   });
   if (const auto folder = arguments.text("output")) config.output_folder = *folder;
   const std::vector<std::string> first = arguments.all("plugin-path");
-  std::vector<std::string> inputs{path};
+  std::set<std::string> models;
+  std::set<std::string> profiles;
   for (BuildEntry& entry : config.entries) {
     std::vector<std::string>& folders = entry.arguments.flags["plugin-path"];
     folders.insert(folders.begin(), first.begin(), first.end());
-    inputs.insert(inputs.end(),
-                  {entry.arguments.operands.front(),
-                   (config.folder / entry.arguments.required("target-profile")).string()});
+    models.insert(entry.arguments.operands.front());
+    profiles.insert((config.folder / entry.arguments.required("target-profile")).string());
+  }
+  std::vector<std::string> inputs{models.begin(), models.end()};
+  inputs.push_back(path);
+  const PluginCatalog plugins = find_plugins(first);
+  for (const std::string& profile : profiles) {
+    inputs.push_back(profile);
+    std::ranges::move(readable_profile_files(profile, plugins), std::back_inserter(inputs));
   }
   check_not_among(config.output_folder / kSummaryName, inputs);
   if (const auto json = arguments.text("json"); json && json != "-") check_not_among(*json, inputs);

@@ -79,12 +79,13 @@ ExitCode run_check_plugin(const Arguments& arguments) {
   const std::vector<std::string> only = chosen_checks(arguments);
   const double seconds = time_limit(arguments).value_or(kSecondsForACase);
   const auto json = arguments.text("json");
+  const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"), LoadTrial::all);
   if (json && json != "-") {
     std::vector<std::string> read = arguments.all("model");
     read.insert(read.end(), {library, arguments.text("target-profile").value_or(library)});
+    std::ranges::move(readable_profile_files(read.back(), plugins), std::back_inserter(read));
     check_not_among(*json, read);
   }
-  const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"), LoadTrial::all);
   const Target reference = reference_target(plugins);
   conform::Subject subject{.library = library,
                            .reference = reference,

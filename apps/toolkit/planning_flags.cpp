@@ -44,6 +44,15 @@ std::vector<std::string> files_of_profile(const Arguments& arguments,
   return name ? profile_files(*name, profile_folders(plugins)) : std::vector<std::string>();
 }
 
+std::vector<std::string> readable_profile_files(const std::string& name,
+                                                const PluginCatalog& plugins) {
+  try {
+    return profile_files(name, profile_folders(plugins));
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 Flag plugin_path_flag() {
   return {"plugin-path", "DIR", "look for plugins here first; also TOOLKIT_PLUGIN_PATH", true};
 }

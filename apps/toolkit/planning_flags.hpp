@@ -17,6 +17,10 @@ std::optional<Runtime> named_runtime(const Arguments& arguments);
 /// The profile's file and those that it extends, which no output may replace.
 std::vector<std::string> files_of_profile(const Arguments& arguments, const PluginCatalog& plugins);
 
+/// The same by name; none if it cannot be read, which is for whoever loads it to say.
+std::vector<std::string> readable_profile_files(const std::string& name,
+                                                const PluginCatalog& plugins);
+
 /// `own`, between the profile flag and the other planning flags.
 std::vector<Flag> with_planning_flags(const std::vector<Flag>& own);
 

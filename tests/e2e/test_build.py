@@ -159,6 +159,13 @@ def test_the_users_own_header_is_not_replaced(project):
     assert mine.read_text() == "// mine"
 
 
+@pytest.mark.parametrize("name", ["build.json", "base.json", "modèles/sum.tflite"])
+def test_the_summary_replaces_no_input(name, project):
+    before = tree(project)
+    build(project, "--json", project / name, exit_code=cli.WRONG_USAGE)
+    assert tree(project) == before
+
+
 def test_a_plugin_is_found_from_the_config_and_watched(project):
     shutil.copytree(BUILD / "tests" / "plugins" / "one_kernel", project / "npu")
     cli.write_json(project / "npu.json", {"extends": "mcu", "plugins": ["one_kernel", "mcu"]})

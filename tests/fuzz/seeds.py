@@ -79,6 +79,20 @@ def profiles(_bases: list[Path]) -> Seeds:
       "memories": [{"name": "a", "size": "1.5 KiB", "reserved": "0x40"}, {"name": "b"}]}"""
 
 
+def configs(_bases: list[Path]) -> Seeds:
+    yield (ROOT / "examples" / "build.json").read_bytes()
+    options = {"rewrite": False, "time_limit": 0.5, "plugin_path": ["npu"], "budget": "1K"}
+    entries = [
+        {"model": "a", "target": "mcu", "skip": True},
+        {"model": "b", "target": "mcu", "options": options, "outputs": ["circle"]},
+    ]
+    config = {"format": 1, "models": ["a.tflite", "b"], "targets": ["mcu"], "entries": entries}
+    yield json.dumps(config).encode()
+    yield b"""{"error": "", "exit_code": 0, "files": {"a.c": "00"}, "inputs_digest": "00",
+      "reused": false, "warnings": ["w"], "figures": {"runtime": "native", "arena_bytes": 1,
+      "ram_bytes": 2, "flash_bytes": 3, "fallbacks": 0, "shortfall_bytes": 0}}"""
+
+
 def problems(_bases: list[Path]) -> Seeds:
     numbers = random.Random(0)
     for count in (3, 8, 20):
@@ -105,6 +119,7 @@ TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "metadata": metadata,
     "plan": plans,
     "profile": profiles,
+    "config": configs,
     "csv": problems,
     "npy": arrays,
 }

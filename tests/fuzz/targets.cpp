@@ -1,6 +1,7 @@
 // One function for each kind of file that Toolkit reads. seeds.py writes the inputs to start from.
 #include <nlohmann/json.hpp>
 
+#include "apps/build/result.hpp"
 #include "core/formats/npy.hpp"
 #include "core/pack/clash.hpp"
 #include "core/pack/csv.hpp"
@@ -89,6 +90,30 @@ void feed_profile(const Bytes& input) {
   exercise(base_model(0), profile, input.size() % 2 == 0 ? Runtime::native : Runtime::tflm, {});
 }
 
+/// A build config, or what `build` remembers of an entry. There is a flag of each kind.
+void feed_config(const Bytes& input) {
+  const BuildResult remembered = read_result(input.text()).value_or(BuildResult{});
+  insist(read_result(write_result(remembered)).has_value(), "our result cannot be read");
+  const BuildConfig config = read_build_config(input.text(), "project",
+                                               {{"budget", "SIZE"},
+                                                {"optimize", "GOAL"},
+                                                {"rewrite"},
+                                                {"stream-input"},
+                                                {"time-limit", "SECONDS"},
+                                                {"plugin-path", "DIR", "", true}});
+  std::set<std::filesystem::path> folders;
+  for (const BuildEntry& entry : config.entries) {
+    const std::filesystem::path folder = folder_of(entry).lexically_normal();
+    insist(std::distance(folder.begin(), folder.end()) == 2 && folder.is_relative() &&
+               *folder.begin() != "..",
+           "an entry leaves its place in the output folder");
+    insist(folders.insert(folder).second, "two entries share a folder");
+  }
+  const std::vector results(config.entries.size(), remembered);
+  check_is_plain_text(build_summary_table(config, results));
+  insist(nlohmann::json::accept(build_summary_json(config, results)), "the summary is no JSON");
+}
+
 void feed_csv(const Bytes& input) {
   const pack::NamedProblem named = pack::read_csv(input.text());
   Effort effort = Effort::of_work(200'000);
@@ -116,6 +141,7 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"metadata", feed_metadata},          //
     {"plan", feed_plan},                  //
     {"profile", feed_profile},            //
+    {"config", feed_config},              //
     {"csv", feed_csv},                    //
     {"npy", feed_npy},                    //
 };
