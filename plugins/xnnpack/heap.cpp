@@ -18,7 +18,6 @@ constexpr std::int64_t kChannelTile = 16;  // output channels of a matrix produc
 constexpr std::int64_t kDepthwiseChannelTile = 32;
 constexpr std::int64_t kDepthTileBytes = 16;
 constexpr std::int64_t kBiasAndScale = 8;
-constexpr std::int64_t kLargestTapTile = 25;
 /// The runtime's and the operator's structs, and a lookup table.
 constexpr std::uint64_t kRecords = 3072;
 constexpr std::int64_t kSubconvolutionRecord = 64;

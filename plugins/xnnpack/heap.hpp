@@ -9,6 +9,9 @@
 
 namespace toolkit::xnnpack {
 
+/// The library has depthwise kernels for filters up to this size.
+inline constexpr std::int64_t kLargestTapTile = 25;
+
 /// For an operator that define_node accepted.
 std::vector<sdk::Buffer> heap_of(const sdk::Operator& op);
 

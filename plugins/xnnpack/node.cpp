@@ -4,6 +4,7 @@
 
 #include "plugins/common/window.hpp"
 #include "plugins/xnnpack/elementwise.hpp"
+#include "plugins/xnnpack/heap.hpp"
 #include "plugins/xnnpack/operands.hpp"
 
 namespace toolkit::xnnpack {
@@ -78,6 +79,9 @@ const char* depthwise(const sdk::Operator& op, Subgraph& graph) {
   if (w.output_channels % w.input_channels != 0) throw Unsupported("its shapes do not agree");
   const Dims filter = image(1, w.y.taps, w.x.taps, w.output_channels);
   require_shape(op.input(1), filter);
+  if (multiplier == 1 && op.input(1).dim(1) * op.input(1).dim(2) > kLargestTapTile) {
+    throw Unsupported("XNNPACK runs so large a filter as one slow convolution for each channel");
+  }
   const std::uint32_t weights = graph.weights(1, filter, 3);
   graph.check(xnn_define_depthwise_convolution_2d(
       graph.get(), w.y.before, w.x.after, w.y.after, w.x.before, w.y.taps, w.x.taps, w.y.stride,

@@ -63,6 +63,16 @@ def test_operator_is_within_one_step(name: str, dtype: str, tmp_path: Path) -> N
     assert_near(run_model(model, feed, "xnnpack", "--check"), reference(cases, model, feed), 1)
 
 
+@pytest.mark.parametrize(("size", "plugin"), [(5, "xnnpack"), (7, "linux")])
+def test_a_large_depthwise_filter_goes_to_a_faster_kernel(size, plugin, tmp_path: Path) -> None:
+    cases = Cases("float32", 1)
+    x, weights = cases.input([1, 8, 8, 16]), cases.weights([1, size, size, 16], size * size)
+    options = Options("DepthwiseConv2D", stride_h=1, stride_w=1, depth_multiplier=1)
+    cases.add("DEPTHWISE_CONV_2D", cases.operands(x, weights, 16), Tensor(x.shape), options)
+    (step,) = cli.plan(Model([cases.graph]).save(tmp_path / "m.tflite"), "xnnpack")["steps"]
+    assert step["plugin"] == plugin
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_activations_and_resizing(dtype: str, tmp_path: Path) -> None:
     cases = Cases(dtype, 3)

@@ -107,7 +107,7 @@ def test_the_arena_for_tflm_needs_no_trial_and_error(model, host_profile, planne
     size = cli.plan(model, host_profile, "-o", planned)["ram_bytes"]
     tflm.run(planned, arena_bytes=size)
     with pytest.raises(tflm.TflmError):
-        tflm.run(planned, arena_bytes=size - 1024)
+        tflm.run(planned, arena_bytes=size - 256)
 
 
 def test_a_plan_for_another_version_of_the_kernel_library_is_refused(planned, tmp_path):
