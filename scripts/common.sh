@@ -29,6 +29,12 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Into .venv, from a file of requirements.
+install_python_packages() {
+  [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r "$1"
+}
+
 # The arguments go to CMake. An existing build/ keeps its generator.
 build() {
   CMAKE_GENERATOR=Ninja cmake -S . -B build "$@"

@@ -5,8 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-[[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
-.venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+install_python_packages tests/requirements.txt
 
 build -DTOOLKIT_BUILD_TESTS=ON -DTOOLKIT_WERROR=ON
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"

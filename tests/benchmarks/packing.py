@@ -7,23 +7,14 @@ A file named NAME.CAPACITY.csv is fitted into that capacity; any other is minimi
 
 import argparse
 import random
-import resource
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from measure import TOOLKIT, cpu_seconds
+
 from support.packing import checked_height, columns, load, read_rows
-from support.paths import BUILD, SHARED
-
-TOOLKIT = BUILD / "bin" / "toolkit"
-
-
-def cpu_seconds(*command: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([str(word) for word in command], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+from support.paths import SHARED
 
 
 def capacity_of(problem: Path) -> int | None:

@@ -10,8 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from measure import TOOLKIT, heading, row
+
 from support import cli, corpus, large_models
-from support.paths import BUILD, SHARED
+from support.paths import SHARED
 
 MODES = {
     "tflm": ["--runtime", "tflm"],
@@ -22,7 +24,7 @@ MODES = {
 
 def measure(model: Path, *flags: str) -> tuple[float, int]:
     """The least CPU seconds of three runs of `toolkit plan`, and its peak resident bytes."""
-    command = [str(BUILD / "bin" / "toolkit"), "plan", str(model), "--target-profile", "mcu"]
+    command = [str(TOOLKIT), "plan", str(model), "--target-profile", "mcu"]
     runs = []
     for _ in range(3):
         child = subprocess.Popen(
@@ -35,13 +37,8 @@ def measure(model: Path, *flags: str) -> tuple[float, int]:
     return min(runs)
 
 
-def row(*cells: object) -> None:
-    print("| " + " | ".join(f"{c:,}" if isinstance(c, int) else str(c) for c in cells) + " |")
-
-
 def public_models() -> None:
-    row("Model", "TFLM alone", "Live peak", "`tflm`", "`tflm --overlap`", "`native`")
-    row(*["---"] * 6)
+    heading("Model", "TFLM alone", "Live peak", "`tflm`", "`tflm --overlap`", "`native`")
     seconds: dict[str, list[float]] = {mode: [] for mode in MODES}
     proven = []
     for model, known in zip(corpus.TFLITE, corpus.TFLITE_ROWS, strict=True):
@@ -57,15 +54,13 @@ def public_models() -> None:
         ]
         row(model.stem, *peers, *cells)
     print(f"\n* proven optimal; under `tflm`, {sum(proven)} of the {len(proven)} that TFLM runs\n")
-    row("Planning time", "Median", "Longest")
-    row(*["---"] * 3)
+    heading("Planning time", "Median", "Longest")
     for mode, times in seconds.items():
         row(mode, f"{1000 * statistics.median(times):.0f} ms", f"{1000 * max(times):.0f} ms")
 
 
 def scaling(folder: Path) -> None:
-    row("Graph", "10,000 operators", "100,000", "Ratio", "Memory")
-    row(*["---"] * 5)
+    heading("Graph", "10,000 operators", "100,000", "Ratio", "Memory")
     for make in (large_models.blocks, large_models.tangle, large_models.convolutions):
         (small, _), (large, memory) = (
             measure(make(count).save(folder / "m.tflite")) for count in (10_000, 100_000)

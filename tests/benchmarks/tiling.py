@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from planning import row
+from measure import heading, row
 
 from support import cli
 from support.paths import SHARED
@@ -44,8 +44,7 @@ def microseconds(model: Path, image: Path, repeat: int, *flags: str) -> float:
 if __name__ == "__main__":
     if SHARED is None:
         sys.exit("Set TOOLKIT_SHARED_DIR to the folder of public models.")
-    row("Model", "Whole operators", "Least", "`--stream-input`", "Time, least over whole")
-    row(*["---"] * 5)
+    heading("Model", "Whole operators", "Least", "`--stream-input`", "Time, least over whole")
     for name in MODELS:
         model = SHARED / "models" / f"{name}.tflite"
         plans = [
