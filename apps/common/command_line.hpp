@@ -14,6 +14,7 @@ struct Flag {
   std::string value;  // how the help shows its value; empty for a switch; "X..." takes several
   std::string help;
   bool repeatable = false;
+  std::vector<std::string> choices;  // for shell completion
 };
 
 /// The accessors throw a UsageError for a value that is missing or wrong.

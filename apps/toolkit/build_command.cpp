@@ -105,7 +105,7 @@ Command build_command() {
   return {"build",
           "Plan and write several models for several targets, from one config",
           "CONFIG [FLAGS]",
-          {"build examples/build.json", "build firmware/models.json --jobs 4 --json -"},
+          {"build build.json", "build firmware/models.json --jobs 4 --json -"},
           {{"output,o", "DIR", "write here, in place of the config's output_folder"},
            {"json", "FILE", "write the summary here too; - prints it in place of the table"},
            {"jobs,j", "N", "entries at a time; default: one for each core"},

@@ -1,6 +1,5 @@
 #include "apps/toolkit/build_entry.hpp"
 
-#include "api/installation.hpp"
 #include "apps/toolkit/advice.hpp"
 #include "apps/toolkit/command.hpp"
 #include "apps/toolkit/firmware_request.hpp"
@@ -54,13 +53,10 @@ std::string file_digest(const fs::path& path) {
 /// Of all that decides the entry's bytes. No path is part of it, so a project may move.
 std::string inputs_digest(const BuildEntry& entry, const Request& request) {
   const std::string& model = entry.arguments.operands.front();
-  std::vector<std::string> parts{file_digest(installed_binary()), entry.model, file_name(model),
+  std::vector<std::string> parts{entry.model, file_name(model),
                                  text_digest(read_file(model, limits::kModelBytes).text()),
                                  profile_text(request.profile)};
-  for (const Profile& profile : {request.profile, reference_target(request.plugins).profile()}) {
-    for (const PluginUse& use : profile.plugins)
-      parts.push_back(file_digest(request.plugins.find(use.name).path));
-  }
+  for (const std::string& program : programs_behind(request)) parts.push_back(file_digest(program));
   for (const OutputKind kind : entry.outputs) parts.push_back(cat(static_cast<int>(kind)));
   for (const auto& [flag, values] : entry.arguments.flags) {
     if (flag == "target-profile" || flag == "plugin-path") continue;
@@ -121,8 +117,8 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
   const auto wants = [&](OutputKind kind) { return entry.outputs.contains(kind); };
   if (wants(OutputKind::json)) files.push_back({"plan.json", plan_json(plan)});
   if (wants(OutputKind::report))
-    files.push_back({"report.html", plan_html(plan, file_name(wanted.models.front()))});
-  if (!plan.fits()) return files;
+    files.push_back({"report.html", plan_html(plan, file_name(wanted.models.front()), advice)});
+  const std::size_t descriptions = files.size();
 
   if (wants(OutputKind::c)) {
     Firmware firmware = make_firmware(wanted, request, planned);
@@ -139,6 +135,7 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
       check_sources_may_replace(folder, {files.back()});
     }
   }
+  if (!plan.fits()) files.resize(descriptions);  // the others were made for their size
   return files;
 }
 

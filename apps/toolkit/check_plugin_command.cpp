@@ -118,7 +118,7 @@ Command check_plugin_command() {
               {"target-profile", "PROFILE", "take the plugin's options from this profile"},
               {"option", "NAME=VALUE", "set one of the plugin's options", true},
               {"model", "FILE...", "also try these models, and each of their operators", true},
-              {"check", "NAME", "run this check, and not all", true},
+              {"check", "NAME", "run this check, and not all", true, conform::check_names()},
               {"json", "FILE", "write the verdicts as JSON; - is standard output"},
               {"time-limit", "SECONDS", "for each case of a check; the default is 60"},
               plugin_path_flag(),

@@ -30,13 +30,7 @@ std::vector<std::string> files_read(const Arguments& arguments, const FirmwareRe
       profile_files(arguments.required("target-profile"), profile_folders(request.plugins));
   files.insert(files.end(), wanted.models.begin(), wanted.models.end());
   files.insert(files.end(), wanted.test_inputs.begin(), wanted.test_inputs.end());
-  // Constants are folded on the reference kernels, whatever the profile.
-  const Profile reference = reference_target(request.plugins).profile();
-  files.insert(files.end(), {reference.origin, installed_binary().string()});
-  for (const Profile* profile : {&request.profile, &reference}) {
-    for (const PluginUse& use : profile->plugins)
-      files.push_back(request.plugins.find(use.name).path.string());
-  }
+  std::ranges::move(programs_behind(request), std::back_inserter(files));
   return files;
 }
 

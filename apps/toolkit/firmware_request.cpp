@@ -73,10 +73,6 @@ void replan_to_fit_together(const FirmwareRequest& wanted, const Request& reques
 
 }  // namespace
 
-std::string file_name(const std::string& path) {
-  return std::filesystem::path(path).filename().string();
-}
-
 std::vector<Flag> firmware_flags() {
   return {{"name", "NAME", "of the files, and the prefix of the C names; default: the model's"},
           {"caller-arena", "", "every function takes the arena from its caller"},

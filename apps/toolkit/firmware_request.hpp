@@ -39,6 +39,4 @@ PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& requ
 Firmware make_firmware(const FirmwareRequest& wanted, const Request& request,
                        const PlannedFirmware& planned);
 
-std::string file_name(const std::string& path);
-
 }  // namespace toolkit

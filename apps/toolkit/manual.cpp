@@ -108,12 +108,13 @@ struct ValueCompletion {
   std::string paths;  // "file", "directory" or nothing
 };
 
-/// By how the help shows the value. One in lower case stands for itself.
-ValueCompletion completion_of(const std::string& value) {
+/// By its choices, or else by how the help shows the value.
+ValueCompletion completion_of(const Flag& flag) {
+  const std::string& value = flag.value;
   if (value == "PROFILE") return {join(shipped_profiles(shipped_profile_folder()), " "), "file"};
   if (value.starts_with("DIR")) return {"", "directory"};
   if (value.starts_with("FILE") || value.starts_with("MODEL")) return {"", "file"};
-  return {value == lowercase(value) ? value : "", ""};
+  return {join(flag.choices, " "), ""};
 }
 
 std::string zsh_action(const ValueCompletion& completion) {
@@ -154,7 +155,7 @@ std::string bash_completion(const std::vector<Command>& commands) {
     for (const Flag& flag : command.flags) {
       flags += " " + spellings_of(flag).front();
       if (flag.value.empty()) continue;
-      const ValueCompletion completion = completion_of(flag.value);
+      const ValueCompletion completion = completion_of(flag);
       values += cat("        ", join(spellings_of(flag), " | "), ") words='", completion.words,
                     "' paths=", completion.paths, " ;;\n");
     }
@@ -173,8 +174,7 @@ std::string zsh_completion(const std::vector<Command>& commands) {
     for (const Flag& flag : command.flags) {
       const std::string help = with_escapes(flag.help, {{'[', "\\["}, {']', "\\]"}, {':', "\\:"}});
       const std::string value =
-          flag.value.empty() ? ""
-                             : cat(":", flag.value, ":", zsh_action(completion_of(flag.value)));
+          flag.value.empty() ? "" : cat(":", flag.value, ":", zsh_action(completion_of(flag)));
       for (const std::string& spelling : spellings_of(flag)) {
         cases += " \\\n    " +
                  zsh_word(cat(flag.repeatable ? "*" : "", spelling, "[", help, "]", value));

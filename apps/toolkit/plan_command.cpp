@@ -63,8 +63,9 @@ ExitCode run_plan(const Arguments& arguments) {
     if (output) write_file(*output, planned.text());
     if (header) write_file(*header, tflm_header(plan, planned, fs::path(*header).stem().string()));
   }
-  const std::string name = fs::path(path).filename().string();
-  if (const auto report = arguments.text("report")) write_file(*report, plan_html(plan, name));
+  const std::string name = file_name(path);
+  if (const auto report = arguments.text("report"))
+    write_file(*report, plan_html(plan, name, advice));
   if (json == "-") {
     std::cout << plan_json(plan, arguments.has("prepared"));
   } else {

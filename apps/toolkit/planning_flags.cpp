@@ -12,6 +12,9 @@
 namespace toolkit {
 namespace {
 
+std::vector<std::string> goal_names() { return {name_of(Goal::size), name_of(Goal::speed)}; }
+std::vector<std::string> strategy_names() { return {"search", "greedy-by-size"}; }
+
 Rules rules_from(const Arguments& arguments) {
   return {.signature = arguments.text("signature").value_or(""),
           .overlap = arguments.has("overlap"),
@@ -26,10 +29,10 @@ Rules rules_from(const Arguments& arguments) {
 }
 
 PlanOptions options_from(const Arguments& arguments) {
-  return {.strategy = static_cast<Strategy>(
-              arguments.choice("strategy", {"search", "greedy-by-size"}).value_or(0)),
-          .budget = arguments.size("budget"),
-          .seconds = time_limit(arguments)};
+  return {
+      .strategy = static_cast<Strategy>(arguments.choice("strategy", strategy_names()).value_or(0)),
+      .budget = arguments.size("budget"),
+      .seconds = time_limit(arguments)};
 }
 
 }  // namespace
@@ -58,7 +61,8 @@ Flag plugin_path_flag() {
 }
 
 Flag runtime_flag() {
-  return {"runtime", "NAME", "who executes the plan: " + join(runtime_names(), ", ")};
+  return {"runtime", "NAME", "who executes the plan: " + join(runtime_names(), ", "), false,
+          runtime_names()};
 }
 
 std::optional<Runtime> named_runtime(const Arguments& arguments) {
@@ -70,13 +74,18 @@ std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
   std::vector<Flag> flags{
       profile_flag(),
       {"budget", "SIZE", "the RAM limit, such as 256K, in place of the profile's memories"},
-      {"optimize", "GOAL", "size or speed; the profile gives the default"},
-      {"strategy", "NAME", "search (default), or greedy-by-size: the baseline"},
+      {"optimize", "GOAL", "size or speed; the profile gives the default", false, goal_names()},
+      {"strategy", "NAME", "search (default), or greedy-by-size: the baseline", false,
+       strategy_names()},
       {"overlap", "",
        "for tflm: let an output overlap its input; only right for the profile's kernels"},
       {"rewrite", "", "clean the model up first; the default for native plans"},
       {"no-rewrite", "", "plan the model's operators as they are"},
-      {"io-layout", "nhwc", "take and give channels-last tensors, without the model's transposes"},
+      {"io-layout",
+       "nhwc",
+       "take and give channels-last tensors, without the model's transposes",
+       false,
+       {"nhwc"}},
       {"logits", "", "leave out a final softmax"},
       time_limit_flag(),
       {"signature", "NAME", "the entry point, where the model has several"},
@@ -100,7 +109,7 @@ Request read_planning_flags(const Arguments& arguments, Runtime runtime) {
     if (request.rewrite) throw UsageError("--rewrite and --no-rewrite exclude each other");
     request.rewrite = false;
   }
-  const auto goal = arguments.choice("optimize", {name_of(Goal::size), name_of(Goal::speed)});
+  const auto goal = arguments.choice("optimize", goal_names());
   if (goal) request.goal = static_cast<Goal>(*goal);
   return request;
 }
@@ -113,6 +122,16 @@ Request read_request(const Arguments& arguments, Runtime runtime,
                                        profile_folders(request.plugins), folder);
   if (request.goal) request.profile.goal = *request.goal;
   return request;
+}
+
+std::vector<std::string> programs_behind(const Request& request) {
+  const Profile reference = reference_target(request.plugins).profile();
+  std::vector<std::string> files{installed_binary().string(), reference.origin};
+  for (const Profile* profile : {&request.profile, &reference}) {
+    for (const PluginUse& use : profile->plugins)
+      files.push_back(request.plugins.find(use.name).path.string());
+  }
+  return files;
 }
 
 Plan plan_request(const ModelFile& model, const Request& request) {

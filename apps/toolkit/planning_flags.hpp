@@ -41,7 +41,13 @@ Request read_planning_flags(const Arguments& arguments, Runtime runtime);
 Request read_request(const Arguments& arguments, Runtime runtime,
                      const std::filesystem::path& folder = {});
 
+/// The program and the plugins that decide the request's result. Constants are folded on the
+/// reference plugin, whatever the profile.
+std::vector<std::string> programs_behind(const Request& request);
+
 Plan plan_request(const ModelFile& model, const Request& request);
+
+inline std::string file_name(const std::filesystem::path& path) { return path.filename().string(); }
 
 struct PlannedFile {
   ModelFile model;

@@ -107,7 +107,7 @@ Command rewrite_command() {
           {"rewrite model.tflite -o clean.tflite",
            "rewrite model.tflite -o clean.tflite --io-layout nhwc --logits"},
           {{"output,o", "FILE", "the new model, in the same format"},
-           {"io-layout", "nhwc", "drop the transposes at the inputs and outputs"},
+           {"io-layout", "nhwc", "drop the transposes at the inputs and outputs", false, {"nhwc"}},
            {"logits", "", "drop a final softmax"},
            {"target-profile", "PROFILE", "whose arena must not grow; mcu, or linux for .circle"},
            plugin_path_flag()},

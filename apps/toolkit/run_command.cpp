@@ -40,7 +40,7 @@ void check_run_outputs(const Arguments& arguments, const std::string& model,
 
 ExitCode run_model(const Arguments& arguments) {
   const std::string path = arguments.operand("MODEL");
-  const std::string name = std::filesystem::path(path).filename().string();
+  const std::string name = file_name(path);
   const std::size_t runs = repeat_count(arguments);
   const std::uint64_t most_iterations = iteration_limit(arguments);
   const Request request = read_request(arguments, Runtime::native);

@@ -12,8 +12,6 @@ namespace {
 using enum OpCode;
 using Type = ElementType;
 
-constexpr std::int64_t kValidPadding = 1;
-
 struct Sliding {
   std::int32_t height = 3;
   std::int32_t width = 3;
@@ -114,6 +112,14 @@ class CaseMaker {
                {{activation(), {"weights_format", 0}, {"keep_num_dims", 0}}});
   }
 
+  /// Over a whole image, which a kernel may take by rows.
+  TensorId dense_of_image(TensorId x, std::int32_t units, bool per_channel) {
+    const auto depth = static_cast<std::int32_t>(graph.tensors[x].elements());
+    const TensorId w = weights({units, depth}, 0, per_channel);
+    return add(FULLY_CONNECTED, {x, w, bias(x, w, units)}, features({1, units}),
+               {{activation(), {"weights_format", 0}, {"keep_num_dims", 0}}});
+  }
+
   TensorId weights(const Shape& shape, std::int32_t axis, bool per_channel) {
     const TensorId id = plain(shape, type_ == Type::int16 ? Type::int8 : type_);
     Tensor& tensor = graph.tensors[id];
@@ -190,6 +196,9 @@ void make_products(CaseMaker& m) {
   for (const std::int32_t depth : {1, 7, 16, 33, 64, 250, 1025}) {
     const TensorId x = m.features({depth % 2 == 0 ? 1 : m.between(1, 9), depth});
     m.dense(x, m.pick({1, 3, 8, 10, 16, 21}), depth != 33);
+  }
+  for (const bool per_channel : {false, true}) {
+    m.dense_of_image(m.features({1, 7, 3, per_channel ? 8 : 5}), 6, per_channel);
   }
   for (const std::int32_t stride : {1, 2}) {
     const TensorId x = m.features({1, 4, 5, 3 * stride});

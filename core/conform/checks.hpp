@@ -32,6 +32,8 @@ struct Context {
   Target target(Runtime runtime = Runtime::native) const {
     return {profile(), {{library}}, runtime};
   }
+  /// Native, for size, with the reference plugin for what it declines.
+  Target target_with_fallback() const;
   const void* extension(const char* name) const {
     return library.table->extension != nullptr ? library.table->extension(name) : nullptr;
   }
@@ -98,5 +100,7 @@ std::string check_trail(const Context& context);
 std::string check_band(const Context& context);
 std::string check_ring(const Context& context);
 std::string check_accumulate(const Context& context);
+
+std::string check_emit(const Context& context);
 
 }  // namespace toolkit::conform

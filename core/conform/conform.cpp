@@ -40,6 +40,7 @@ constexpr NamedCheck kChecks[] = {
     {"ring", check_ring},
     {"accumulate", check_accumulate},
     {"networks", check_networks},
+    {"emit", check_emit},
 };
 
 /// A child's messages come in pairs: one of these, then its text.
@@ -126,6 +127,15 @@ Profile Context::profile() const {
   alone.plugins = {use};
   alone.custom_operators.clear();
   return alone;
+}
+
+Target Context::target_with_fallback() const {
+  Profile both = profile();
+  both.memories = Profile().memories;
+  both.goal = Goal::size;  // which shares and tiles the most
+  const PluginLibrary& fallback = subject.reference_plugin;
+  if (fallback.name() != library.name()) both.plugins.push_back({fallback.name()});
+  return {both, {{library, fallback}}, Runtime::native};
 }
 
 const char* name_of(Verdict verdict) {

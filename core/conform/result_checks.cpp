@@ -287,12 +287,7 @@ std::string check_repeat(const Context& context) {
 
 std::string check_networks(const Context& context) {
   require_own_kernels(context);
-  Profile profile = context.profile();
-  profile.memories = Profile().memories;
-  profile.goal = Goal::size;  // which shares and tiles the most
-  const PluginLibrary& fallback = context.subject.reference_plugin;
-  if (fallback.name() != context.library.name()) profile.plugins.push_back({fallback.name()});
-  const Target target(profile, {{context.library, fallback}}, Runtime::native);
+  const Target target = context.target_with_fallback();
   std::vector<Case> networks = builtin_networks();
   networks.insert(networks.end(), context.subject.models.begin(), context.subject.models.end());
   const auto count = std::ranges::count_if(networks, [&](const Case& network) {

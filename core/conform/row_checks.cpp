@@ -127,7 +127,7 @@ std::string check_accumulate(const Context& context) {
   const char* remedy =
       "start the accumulator anew at row 0, keep all sums in it, and find rows by `first_row` and "
       "`ring_rows`; or answer TK_ROWS_WHOLE";
-  const char* none = "it claims no accumulation";
+  const char* none = "it claims no accumulation for an image";
   check_rows(context, none, {TK_ROWS_ACCUMULATE}, Holding::band, remedy);
   return check_rows(context, none, {TK_ROWS_ACCUMULATE}, Holding::ring, remedy);
 }

@@ -74,6 +74,12 @@ struct EmitReceiver {
       fault = cat("it asks for a table of ", table.size, " bytes with alignment ", table.alignment);
       return "NULL";
     }
+    const ElementTraits traits = traits_of(static_cast<ElementType>(table.type));
+    if (traits.block_bytes == 0 || table.size % traits.block_bytes != 0) {
+      fault =
+          cat("a table of ", traits.name, " has the size ", table.size, ", which must be in bytes");
+      return "NULL";
+    }
     const auto* first = static_cast<const std::uint8_t*>(table.data);
     return supplies.constants
         .add({.role = table.role != nullptr ? table.role : "table",
@@ -118,11 +124,17 @@ KernelText write_kernel(const Job& job, const Target& target, const Addresses& a
   EmitReceiver receiver{supplies};
   const tk_emit_sink sink = receiver.sink();
   tk_message why{};
-  const tk_status status = emitter.functions->emit(
-      emitter.instance.get(), AbiOperator(subgraph, op).get(), values.data(), values.size(),
-      EmitCall(job, addresses, ref, cascade).get(), &sink, &why);
+  const EmitCall call(job, addresses, ref, cascade);
+  const tk_status status =
+      emitter.functions->emit(emitter.instance.get(), AbiOperator(subgraph, op).get(),
+                              values.data(), values.size(), call.get(), &sink, &why);
   if (!receiver.text.setup.empty() && job.kernel(ref).persistent.empty()) {
     receiver.fault = "it writes setup code, but asks for no persistent buffer";
+  }
+  for (const std::string_view scratch :
+       std::span(call.get()->scratch, job.kernel(ref).scratch.size())) {
+    if (scratch != "NULL" && receiver.text.setup.find(scratch) != std::string::npos)
+      receiver.fault = "its setup code uses scratch, which may hold the inputs at that time";
   }
   if (status == TK_OK && receiver.fault.empty()) return std::move(receiver.text);
 
@@ -138,7 +150,7 @@ void check_emittable(const Job& job, const Target& target) {
       [&](const std::string& plugin) { return target.emitter(plugin).functions != nullptr; });
   if (!lines.empty()) {
     throw TargetError("these operators cannot be written as C:", lines,
-                      "\nUse a profile for firmware, such as mcu or cortex-m4.");
+                      "\nUse a profile for a microcontroller; 'toolkit targets' lists them.");
   }
 }
 

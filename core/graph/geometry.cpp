@@ -61,7 +61,7 @@ Window window_of(const Subgraph& subgraph, const Operator& op) {
 std::optional<Parts> contiguous_parts(const Subgraph& subgraph, const Operator& op) {
   const Access access = op.kind().access;
   if (access != Access::join && access != Access::split) return {};
-  Parts parts{access == Access::join ? op.outputs[0] : op.inputs[op.code == OpCode::SPLIT ? 1 : 0]};
+  Parts parts{access == Access::join ? op.outputs[0] : op.inputs[leading_input(op)]};
   std::int64_t axis = op.options.integer("axis");
   if (op.code == OpCode::SPLIT || op.code == OpCode::SPLIT_V) {
     const auto values = subgraph.tensors[op.inputs[op.code == OpCode::SPLIT ? 0 : 2]].integers();

@@ -9,6 +9,7 @@ namespace toolkit {
 
 /// Values of the option "padding". toolkit/plugin.h defines the last, which no file has.
 inline constexpr std::int64_t kSamePadding = 0;
+inline constexpr std::int64_t kValidPadding = 1;
 inline constexpr std::int64_t kExplicitPadding = 2;
 
 /// One axis of a sliding window. Tap k of output i reads input i*stride - padding + k*dilation.

@@ -8,11 +8,10 @@
 #include "core/graph/about.hpp"
 #include "core/graph/control_flow.hpp"
 #include "core/graph/geometry.hpp"
+#include "core/graph/layout.hpp"
 
 namespace toolkit {
 namespace {
-
-constexpr std::int64_t kValidPadding = 1;
 
 /// The values of a type that features are quantised to.
 std::optional<std::pair<std::int64_t, std::int64_t>> quantized_limits(ElementType type) {
@@ -49,7 +48,7 @@ class OperatorRules {
         check_parts(op_.outputs[0], op_.inputs);
         break;
       case Access::split:
-        check_parts(op_.inputs[op_.code == OpCode::SPLIT ? 1 : 0], op_.outputs);
+        check_parts(op_.inputs[leading_input(op_)], op_.outputs);
         break;
       case Access::other:
         if (op_.code == OpCode::FULLY_CONNECTED) check_dense();

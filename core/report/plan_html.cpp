@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/base/text.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/report/plan_json.hpp"
 #include "core/report/summary.hpp"
@@ -15,13 +16,14 @@ namespace {
 using PageParts = std::map<std::string_view, std::string>;
 
 /// What the page shows beyond the JSON plan. Its lists run parallel to the plan's.
-std::string page_json(const Plan& plan, const std::string& model_name) {
+std::string page_json(const Plan& plan, const std::string& model_name, const std::string& advice) {
   using PageJson = nlohmann::ordered_json;
   const Profile& profile = plan.job.profile;
   PageJson json{{"model", model_name},
                 {"target", profile.description},
                 {"runtime", traits_of(plan.job.runtime).name},
                 {"verdict", verdict_line(plan, model_name)},
+                {"advice", printable(advice)},
                 {"figures", figure_rows(plan)},
                 {"fallbacks", fallback_rows(plan)},
                 {"notes", job_notes(plan.job)},
@@ -63,12 +65,12 @@ std::string fill_page(std::string_view page, const PageParts& parts) {
 
 }  // namespace
 
-std::string plan_html(const Plan& plan, const std::string& model_name) {
+std::string plan_html(const Plan& plan, const std::string& model_name, const std::string& advice) {
   PageParts parts{
 #include "page_files.inc"
   };
   parts["plan"] = for_script_element(plan_json(plan));
-  parts["page"] = for_script_element(page_json(plan, model_name));
+  parts["page"] = for_script_element(page_json(plan, model_name, advice));
   return fill_page(parts.at("page.html"), parts);
 }
 

@@ -7,6 +7,8 @@
 namespace toolkit {
 
 /// The report: one page that needs no other file. docs/report.md describes it.
-std::string plan_html(const Plan& plan, const std::string& model_name);
+/// `advice` has lines on what would make the plan fit.
+std::string plan_html(const Plan& plan, const std::string& model_name,
+                      const std::string& advice = "");
 
 }  // namespace toolkit

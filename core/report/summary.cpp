@@ -90,8 +90,9 @@ std::string trade_off(const Plan& plan) {
     rows.push_back({grouped(point.ram_bytes), cat(std::fixed, std::setprecision(3), ratio),
                     std::to_string(point.cascades), point.chosen ? "this plan" : ""});
   }
-  return "\nRAM against estimated time (choose with --optimize speed --budget):\n" +
-         format_table("rrrl", rows);
+  return cat(plan.layout.memories.size() > 1 ? "\nRAM in one memory" : "\nRAM",
+             " against estimated time (choose with --optimize speed --budget):\n",
+             format_table("rrrl", rows));
 }
 
 std::string fallbacks(const Plan& plan) {

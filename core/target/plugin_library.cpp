@@ -16,10 +16,9 @@ constexpr const char* kEntry = "toolkit_plugin_entry";
 
 /// Boost wraps dlerror's text in its own name and in an unrelated errno.
 std::string loader_message(std::string_view what) {
-  constexpr std::string_view kLead = "(dlerror: ";
-  const std::size_t lead = what.find(kLead);
+  const std::size_t lead = what.find(": ", what.find("(dlerror"));
   if (lead == std::string_view::npos) return std::string(what);
-  what.remove_prefix(lead + kLead.size());
+  what.remove_prefix(lead + 2);
   return std::string(what.substr(0, what.rfind(')')));
 }
 

@@ -115,7 +115,7 @@ TunedLayer tuned_layer(const sdk::Operator& op, Core core) {
     const bool fans_out = layer.window.input_channels == 1 && layer.window.output_channels > 1;
     if (op.name() == "DEPTHWISE_CONV_2D" && !fans_out) {
       layer.form = Form::depthwise;
-    } else if (layer.window.pointwise() && !layer.reads_padding()) {
+    } else if (layer.window.pointwise() && !layer.window.reads_padding()) {
       layer.form = Form::pointwise;
     }
   }
@@ -156,7 +156,7 @@ std::optional<sdk::Kernel> choose_tuned(const sdk::Operator& op, Core core) {
     kernel->name = "tkt_add";
   } else {
     const std::int64_t channels = op.input(0).dim(3);
-    const bool is_global = kernel->rows == TK_ROWS_ACCUMULATE;
+    const bool is_global = kernel->rows == TK_ROWS_ACCUMULATE && op.output().elements() == channels;
     if (!is_global || op.input(0).elements() / channels > INT32_MAX / 256) return std::nullopt;
     kernel->name = "tkt_average";
     kernel->inputs[0].over_read = static_cast<std::uint32_t>(round_up(channels, 4) - channels);

@@ -75,7 +75,7 @@ void set_tuned_window(const TunedLayer& layer, const sdk::Operator& op, TunedPar
     params.set("window.first_inner", outputs_past(columns.padding));
     params.set("window.end_inner", columns.output - outputs_past(columns.overhang()));
   }
-  if (!layer.reads_padding()) return;
+  if (!layer.window.reads_padding()) return;
   // Round sizes let layers share one table.
   const std::int64_t blank = plugins::round_up(is_filter ? inputs : columns.taps * inputs, 256);
   const auto zero_point = static_cast<std::int8_t>(op.input(0).zero_point());

@@ -20,9 +20,6 @@ struct TunedLayer {
   std::int64_t step = 0;
   std::int64_t pixels = 0;  // the most that one call of the loop gets
 
-  bool reads_padding() const {
-    return window.padded() || window.rows.overhang() > 0 || window.columns.overhang() > 0;
-  }
   /// The DSP loop widens two pixels at a time into scratch.
   std::int64_t wide_bytes() const {
     return core == Core::dsp && form != Form::depthwise && pixels > 1 ? 4 * depth : 0;

@@ -32,6 +32,7 @@ struct Window {
   bool dilated() const { return rows.dilation != 1 || columns.dilation != 1; }
   bool strided() const { return rows.stride != 1 || columns.stride != 1; }
   bool padded() const { return rows.padding != 0 || columns.padding != 0; }
+  bool reads_padding() const { return padded() || rows.overhang() > 0 || columns.overhang() > 0; }
   bool pointwise() const { return rows.taps == 1 && columns.taps == 1; }
 };
 

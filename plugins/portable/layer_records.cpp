@@ -110,11 +110,6 @@ void set_weighting(LayerOf<Params>* layer, const sdk::Operator& op, const sdk::V
   TKP_SET(layer, weighting.shifts, table_of<std::int8_t>(values, "shifts"));
 }
 
-bool reads_padding(const WindowAxis& axis) {
-  return axis.padding > 0 ||
-         (axis.output - 1) * axis.stride + (axis.taps - 1) * axis.dilation >= axis.input;
-}
-
 LayerPointer build_conv(const sdk::Operator& op, const sdk::Values& values, sdk::Kernel& kernel) {
   const bool is_depthwise = op.name() == "DEPTHWISE_CONV_2D";
   const int channel_axis = is_depthwise ? 3 : 0;
@@ -133,7 +128,7 @@ LayerPointer build_conv(const sdk::Operator& op, const sdk::Values& values, sdk:
                                      : WEIGHTED_KERNEL(tkp_conv, tkp_conv_params, operands);
   auto layer = TKP_LAYER(op, tkp_conv_params, function);
   set_window(layer.get(), window);
-  const bool is_padded = reads_padding(window.rows) || reads_padding(window.columns);
+  const bool is_padded = window.reads_padding();
   set_weighting(layer.get(), op, values, operands,
                 is_padded ? Coverage::sometimes : Coverage::always);
   TKP_SET(layer, group_inputs, group_inputs);

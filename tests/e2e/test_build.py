@@ -131,6 +131,7 @@ def test_failures_do_not_stop_the_rest(project):
     config = {"models": CONFIG["models"][:2], "targets": ["mcu"], "outputs": ["c", "json"]}
     cli.write_json(project / "build.json", config)
     build(project)
+    flash_bytes = summary(project)["digits", "mcu"]["flash_bytes"]
     config["entries"] = [{"model": "digits", "target": "mcu", "budget": "0x40"}]
     cli.write_json(project / "build.json", config)
     for _ in range(2):  # the second time from memory
@@ -138,6 +139,7 @@ def test_failures_do_not_stop_the_rest(project):
         assert statuses == {("digits", "mcu"): "does not fit", ("loop", "mcu"): "unchanged"}
     misfit = summary(project)["digits", "mcu"]
     assert (misfit["fits"], misfit["shortfall_bytes"]) == (False, misfit["ram_bytes"] - 64)
+    assert misfit["flash_bytes"] == flash_bytes
     assert [p.name for p in (project / "out" / "mcu" / "digits").glob("[!.]*")] == ["plan.json"]
 
     config["models"] = ["missing.tflite", *config["models"]]

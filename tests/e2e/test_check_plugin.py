@@ -31,7 +31,7 @@ def having(verdict, checks):
 @pytest.mark.parametrize(
     ("name", "flags", "claims"),
     [
-        ("mcu", [], {"view", "in-place", "part", "trail", "band", "ring", "accumulate"}),
+        ("mcu", [], {"view", "in-place", "part", "trail", "band", "ring", "accumulate", "emit"}),
         ("linux", [], {"results", "scratch", "in-place", "trail", "ring"}),
         ("linux", ["--option", "vectors=false"], {"results", "scratch"}),
         ("xnnpack", [], {"results", "view"}),
@@ -49,7 +49,7 @@ def test_shipped_kernels_pass(name, flags, claims, tmp_path):
 def test_substitutes_prove_nothing(profile):
     checks = check(SHIPPED / "cmsisnn.so", "--target-profile", profile)
     assert ("mve=true" in checks["create"]["reason"]) == (profile == "cortex-m55")
-    assert having("pass", checks) == set(PLANNING)
+    assert having("pass", checks) == {*PLANNING, "emit"}
     assert all("substitutes" in checks[name]["reason"] for name in having("skip", checks))
 
 
@@ -57,7 +57,8 @@ def test_a_plugin_that_only_plans_skips_the_run_checks():
     checks = check(library("one_kernel"))
     assert having("pass", checks) == set(PLANNING) - {"options"}
     assert {checks[name]["reason"] for name in checks.keys() - PLANNING} == {
-        "the plugin only plans"
+        "the plugin only plans",
+        "the plugin writes no C",
     }
 
 
@@ -104,6 +105,9 @@ FAULTS = [
     ("ring", "ring", "fail", "`ring_rows`"),
     ("forgetful", "accumulate", "fail", "keep all sums in it"),
     ("small_accumulator", "accumulate", "fail", "raise `accumulator_size`"),
+    ("emit_crash", "emit", "crash", "crashed (Aborted)"),
+    ("table_in_elements", "emit", "fail", "must be in bytes"),
+    ("moody", "emit", "fail", "another text"),
 ]
 
 

@@ -240,6 +240,68 @@ def test_clang_builds_the_same_results(core, tmp_path):
     assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path)
 
 
+HOOKS = """
+unsigned __stack_chk_guard = 0x600d;
+__attribute__((no_instrument_function, no_stack_protector)) void __stack_chk_fail(void) {
+  __builtin_trap();
+}
+#define HOOK __attribute__((no_instrument_function)) void
+HOOK __cyg_profile_func_enter(void* function, void* caller) { (void)function, (void)caller; }
+HOOK __cyg_profile_func_exit(void* function, void* caller) { (void)function, (void)caller; }
+"""
+
+
+@firmware.each_core
+def test_stack_guards_and_tracing_leave_the_assembly_alone(core, tmp_path):
+    model = tower(1).save(tmp_path / "tower.tflite")
+    emitted, runs = firmware.emit(model, core, tmp_path / "emitted"), [inputs_of(model)]
+    (emitted / "hooks.c").write_text(HOOKS)
+    flags = ["-fstack-protector-all", "-finstrument-functions", emitted / "hooks.c"]
+    result = firmware.run_network(emitted, core, runs, flags=flags)
+    assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path)
+
+
+GUARDED = """
+#include <string.h>
+#include "net.h"
+enum { kMargin = 64, kMark = 0x5a };
+static uint8_t arena[NET_ARENA_BYTES + 3 * kMargin] __attribute__((aligned(16)));
+static uint8_t scratch[NET_SCRATCH_BYTES + 3 * kMargin] __attribute__((aligned(16)));
+
+static int spills(const uint8_t* block, size_t start, size_t used, size_t size) {
+  for (size_t i = 0; i < size; ++i) {
+    if ((i < start || i >= start + used) && block[i] != kMark) return 1;
+  }
+  return 0;
+}
+
+int main(void) {
+  const size_t a = kMargin + NET_ARENA_ALIGNMENT, s = kMargin + NET_SCRATCH_ALIGNMENT;
+  memset(arena, kMark, sizeof arena);
+  memset(scratch, kMark, sizeof scratch);
+  return net_self_test(arena + a, scratch + s) || spills(arena, a, NET_ARENA_BYTES, sizeof arena) ||
+         spills(scratch, s, NET_SCRATCH_BYTES, sizeof scratch);
+}
+"""
+
+
+@firmware.each_core
+@pytest.mark.parametrize("seed", range(12))
+def test_a_layer_alone_stays_inside_its_least_aligned_memory(seed, core, tmp_path):
+    cases = TunedCases("int8", 1000 + seed)
+    if seed % 6 == 5:
+        cases.symmetric_dense("FULLY_CONNECTED")
+    else:
+        cases.sliding("DEPTHWISE_CONV_2D" if seed % 2 else "CONV_2D")
+    model = Model([cases.graph]).save(tmp_path / "layer.tflite")
+    profile = cli.write_json(tmp_path / "profile.json", {"extends": core, "alignment": 1})
+    assert kernels_of(cli.plan(model, profile)) <= KERNELS
+    flags = ["--caller-arena", "--self-test", "--external-scratch"]
+    emitted = firmware.emit(model, profile, tmp_path / "emitted", *flags)
+    (emitted / "main.c").write_text(GUARDED)
+    firmware.run(firmware.build(sorted(emitted.glob("*.c")), core, emitted / "guarded.elf"))
+
+
 def test_a_plan_for_helium_does_not_compile_without_it(tmp_path):
     model = Model([separate_layers(0, 1).graph]).save(tmp_path / "layers.tflite")
     with pytest.raises(firmware.FirmwareError, match="a core with Helium"):

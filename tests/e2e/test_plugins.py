@@ -79,6 +79,7 @@ def test_no_broken_library_hides_the_others(tmp_path):
         "other_abi.so: built for plugin ABI version",
     ):
         assert problem in result.stderr
+    assert "boost" not in result.stderr
 
 
 def test_the_profile_of_a_broken_library_leads_to_its_problem(tmp_path):

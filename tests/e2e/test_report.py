@@ -233,6 +233,12 @@ def test_a_plan_that_does_not_fit(report: Report) -> None:
     assert rows(page, "memories")[0][:4] == ["ram", f"{used:,}", "100", f"{used - 100:,} short"]
 
 
+def test_a_misfit_shows_what_would_help(report: Report) -> None:
+    streamed = cli.plan(EXAMPLE, "mcu", "--stream-input")["ram_bytes"]
+    page, _ = report(EXAMPLE, "mcu", "--budget", streamed, exit_code=cli.CANNOT_DEPLOY)
+    expect(page.locator("#warnings")).to_contain_text(f"--stream-input {streamed:,} bytes")
+
+
 def test_each_memory_has_a_map(report: Report, tmp_path: Path) -> None:
     memories = [{"name": "near", "size": 1024}, {"name": "far", "size": 1024, "cost": 2}]
     profile = cli.write_json(tmp_path / "two.json", {"extends": "mcu", "memories": memories})

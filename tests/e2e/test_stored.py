@@ -30,7 +30,9 @@ def test_a_json_plan_verifies(path):
 @each("*.plan.json")
 def test_a_new_plan_has_every_key_of_a_stored_one(path):
     plan = json.loads(path.read_text())
-    new = cli.plan(path.with_name(path.name.split(".")[0] + ".tflite"), "mcu")
+    new = cli.plan(
+        path.with_name(path.name.split(".")[0] + ".tflite"), "mcu", "--io-layout", "nhwc"
+    )
     assert plan.keys() <= new.keys()
     for key in "steps", "buffers", "memories":
         assert set.intersection(*map(set, plan[key])) <= set.union(*map(set, new[key]))

@@ -224,10 +224,15 @@ static tk_status emit(tk_instance* instance, const tk_operator* op, const tk_val
                       uint32_t count, const tk_emit_call* call, const tk_emit_sink* sink,
                       tk_message* why) {
   char text[1024];
-  (void)instance;
+  static int calls;
+  static const int32_t kSteps[3] = {1, 2, 3};
+  const tk_emit_table steps = {sizeof steps, TK_INT32, "steps", kSteps, 3};
   (void)values;
   (void)count;
   if (kind_of(op) != kReshape) return answer(TK_UNSUPPORTED, "it writes only RESHAPE", why);
+  if (has(instance, "emit_crash")) abort();
+  if (has(instance, "table_in_elements")) sink->table(sink->context, &steps);
+  if (has(instance, "moody") && ++calls % 2 == 0) sink->statement(sink->context, ";");
   snprintf(text, sizeof text, "memmove((void*)%s, %s, %d); /* from ABI 1 */",
            call->outputs[0]->data, call->inputs[0]->data, (int)op->outputs[0]->size);
   sink->statement(sink->context, text);

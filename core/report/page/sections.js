@@ -23,7 +23,8 @@ function showVerdict() {
   const edges = (plan.edge_changes ?? []).map((edge) => `Now ${edge}.`);
   // A warning may list operators on indented lines, whose breaks visible() has spelt out.
   const warnings = plan.warnings.map((text) => `Warning: ${text.replaceAll("\\x0a  ", "\n  ")}.`);
-  for (const text of [...warnings, ...edges, ...page.notes]) {
+  const advice = page.advice ? [page.advice.replaceAll("\\x0a", "\n").trim()] : [];
+  for (const text of [...advice, ...warnings, ...edges, ...page.notes]) {
     find("#warnings").append(element("li", {}, text));
   }
 }

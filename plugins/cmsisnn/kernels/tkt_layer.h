@@ -17,8 +17,15 @@
 #define TKT_INLINE static inline __attribute__((always_inline, unused))
 /* Its loops get registers of their own. */
 #define TKT_APART static __attribute__((noinline, unused))
-/* All of its body is assembly, so it has every register under any compiler flags. */
-#define TKT_LOOP static __attribute__((naked, noinline, unused))
+/* All of its body is assembly, so it has every register under any compiler flags. GCC would still
+ * put a stack guard or a tracing call before it, which overwrite its arguments. */
+#if __has_attribute(no_stack_protector)
+#define TKT_UNGUARDED no_stack_protector
+#else
+#define TKT_UNGUARDED optimize("no-stack-protector")
+#endif
+#define TKT_LOOP \
+  static __attribute__((naked, noinline, unused, no_instrument_function, TKT_UNGUARDED))
 
 /* Gives a macro's argument a name in assembly. */
 #define TKT_SET(name, value) ".set .L" name ", " #value "\n"

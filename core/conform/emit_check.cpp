@@ -1,0 +1,52 @@
+// Writes C for each case. Compiling it is left to the device's compiler.
+#include "core/base/error.hpp"
+#include "core/conform/checks.hpp"
+#include "core/emit/firmware.hpp"
+#include "core/plan/planner.hpp"
+
+namespace toolkit::conform {
+namespace {
+
+/// Returns whether the plugin wrote a part of it.
+bool emit_twice(const Context& context, const Target& target, const Case& example,
+                Strategy strategy) {
+  announce(example.name);
+  Job job;
+  try {
+    job = make_job(example.graph, target, {.allow_unsupported = true});
+  } catch (const InputError&) {
+    return false;  // "answers" reports it
+  }
+  if (std::ranges::count(job.kernels[0], context.library.name(), &KernelChoice::plugin) == 0)
+    return false;
+  const Plan plan = make_plan(std::move(job), {.strategy = strategy});
+  const auto emit = [&] {
+    return emit_firmware({{"net", "the case", &plan}}, target, {"net"}).files;
+  };
+  try {
+    if (!std::ranges::equal(emit(), emit(), {}, &OutputFile::content, &OutputFile::content))
+      fail("the same operator gives another text the second time");
+  } catch (const TargetError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string check_emit(const Context& context) {
+  const auto* table = static_cast<const tk_emit*>(context.extension(TK_EMIT_EXTENSION));
+  if (table == nullptr) skip_with("the plugin writes no C");
+  if (!TK_HAS_FIELD(tk_emit, table, emit) || table->emit == nullptr)
+    fail("its tk_emit needs struct_size and emit");
+  const Target target = context.target_with_fallback();
+  std::size_t count = 0;
+  for (const Case& example : context.cases)
+    count += emit_twice(context, target, example, Strategy::greedy_by_size) ? 1 : 0;
+  for (const Case& network : builtin_networks())
+    count += emit_twice(context, target, network, Strategy::search) ? 1 : 0;
+  if (count == 0) skip_with("it writes none of the cases; add one with --model");
+  return counted(count, "case") + ", written but not compiled";
+}
+
+}  // namespace toolkit::conform
