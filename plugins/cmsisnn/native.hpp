@@ -16,4 +16,7 @@ bool needs_transposing(const sdk::Operator& op, std::size_t input);
 /// Whether the layer's kernel sums can be computed ahead of time.
 bool has_constant_parameters(const sdk::Operator& op);
 
+/// Whether the portable kernel can end a cascade with the operator, at little cost in time.
+bool is_better_by_rows(const sdk::Operator& op, const Build& build);
+
 }  // namespace toolkit::cmsisnn

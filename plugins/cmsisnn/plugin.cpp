@@ -92,7 +92,8 @@ class CmsisNn {
         version_(config.options.text("version")),
         build_{build_of(config.options), config.pointer_bytes,
                config.options.text("tflm_kernels") == "size"},
-        tuned_core_(config.options.flag("library_only") ? Core::plain : build_.library.core) {}
+        library_only_(config.options.flag("library_only")),
+        tuned_core_(library_only_ ? Core::plain : build_.library.core) {}
 
   std::string kernel_library() const { return "CMSIS-NN " + version_; }
 
@@ -100,6 +101,8 @@ class CmsisNn {
     if (runtime_ == Runtime::unknown) return plugins::unknown_runtime();
     if (runtime_ == Runtime::native) {
       if (auto kernel = choose_tuned(op, tuned_core_)) return *std::move(kernel);
+      if (!library_only_ && is_better_by_rows(op, build_.library))
+        return sdk::unsupported("it would need its input whole; the portable kernel takes rows");
       return choose_native(op, build_.library);
     }
     if (runtime_ == Runtime::tflm) return choose_for_tflm(op, build_);
@@ -130,6 +133,7 @@ class CmsisNn {
   Runtime runtime_;
   std::string version_;
   TflmBuild build_;
+  bool library_only_;
   Core tuned_core_;  // plain: none of our kernels
 };
 

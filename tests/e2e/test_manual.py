@@ -42,7 +42,7 @@ TYPED = {
     ),
     "emit m --target-profile boa\t--depf\t": "emit|m|--target-profile|board.json|--depfile",
     "emit m -o bui\tx": "emit|m|-o|built/x",
-    "run m --optimize sp\t--strategy g\t": "run|m|--optimize|speed|--strategy=greedy-by-size",
+    "run m --optimize sp\t--strategy g\t": "run|m|--optimize|speed|--strategy|greedy-by-size",
     "help ver\t": "help|verify",
 }
 

@@ -123,6 +123,16 @@ TEST_SUITE("cmsisnn") {
     }
   }
 
+  TEST_CASE("a pool over a whole image is left to the kernel that takes rows") {
+    const Graph pool = graph_of({.code = OpCode::AVERAGE_POOL_2D,
+                                 .input = {1, 5, 4, 8},
+                                 .channels = 8,
+                                 .filter = {5, 4},
+                                 .same_padding = false});
+    CHECK(shipped_target("cortex-m0plus").choose(pool, {}).rows == TK_ROWS_ACCUMULATE);
+    CHECK(ask(dsp(), pool).kernel == "arm_avgpool_s8");
+  }
+
   TEST_CASE("int16 layers that TFLM's build gets wrong are refused") {
     Graph dense =
         graph_of({.code = OpCode::FULLY_CONNECTED, .input = {1, 8}, .type = ElementType::int16});
