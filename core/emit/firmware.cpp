@@ -40,8 +40,9 @@ constexpr std::string_view kCMakeTargets =
 /// Anything else could end the string that names the section.
 std::string section_attribute(const Memory& memory) {
   if (memory.section.empty()) return "";
-  const auto allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("._$,-").find(c) != std::string_view::npos;
+  const auto allowed = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("._$,-").find(c) != std::string_view::npos;
   };
   if (!std::ranges::all_of(memory.section, allowed)) {
     throw InputError("memory ", in_quotes(memory.name), ": the section ", in_quotes(memory.section),
@@ -119,16 +120,17 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
   const auto add = [&](const char* suffix, const std::string& text) {
     firmware.files.push_back({name + suffix, c_comment(mark) + text});
   };
+  const bool self_test = models.front().self_test.has_value();
   const std::string includes = cat("#include \"", name, ".h\"\n\n", kStandardIncludes);
   add(".h", firmware_header(shared, interfaces));
   add(".c",
       cat(includes, "#include \"", name, "_constants.h\"\n#include \"", name, "_kernels.h\"\n\n",
-          source_prelude(shared), static_arenas(shared, functions), functions));
+          source_prelude(shared), self_test ? step_check_prelude(shared) : "",
+          static_arenas(shared, functions), functions));
   const std::string part = c_comment(cat("Part of ", name, ".c: include it nowhere else.")) + "\n";
   add("_constants.h", part + constant_attributes(shared) + constants.text);
   add("_kernels.h", part + supplies.support);
 
-  const bool self_test = models.front().self_test.has_value();
   if (self_test) {
     ConstantPool known(name, attributes);
     const std::string tests = self_test_functions(interfaces, known);

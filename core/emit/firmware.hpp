@@ -1,6 +1,7 @@
 // Native plans as C. docs/firmware.md describes the result.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace toolkit {
 struct KnownRun {
   std::vector<Bytes> inputs;
   std::vector<Bytes> outputs;
+  /// Of the entry's integer tensors that exist whole, as their steps leave them.
+  std::map<TensorId, std::uint32_t> checksums;
 };
 
 struct FirmwareModel {

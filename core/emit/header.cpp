@@ -108,7 +108,12 @@ std::string firmware_header(const SharedInterface& shared,
       memory_macros(shared),  //
       "/* What a run returns. */\n", macro_line(macro, "OK", 0),
       macro_line(macro, "BAD_DATA", "1 /* such as an index out of range, or a division by 0 */"),
-      macro_line(macro, "STOPPED", "2 /* by the source of rows */"), "\n", "/* With ", macro,
+      macro_line(macro, "STOPPED", "2 /* by the source of rows */"),
+      models.front().model.self_test
+          ? macro_line(macro, "WRONG_STEP",
+                       cat("100 /* plus the step; only with ", macro, "_CHECK_STEPS defined */"))
+          : "",
+      "\n", "/* With ", macro,
       "_TRACE defined, you supply this. It is called with a step's number before\n",
       " * each call of its kernel, and with -1 after. */\n", "void ", shared.name,
       "_trace(int step);\n\n");

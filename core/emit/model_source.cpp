@@ -97,7 +97,7 @@ class ModelWriter {
         text += c_comment(heading(ref)) + control_flow(ref);
       } else {
         text += is_view_in_place(ref) ? c_comment(heading(ref) + " changes no byte")
-                                      : write_step(ref, nullptr, scope_);
+                                      : write_step(ref, nullptr, scope_) + checks_of(ref);
       }
     }
     return text;
@@ -139,6 +139,19 @@ class ModelWriter {
     return cat("TK_RUN(", step, ", ", call, ");\n");
   }
 
+  /// Compares the operator's outputs with the self-test's, in a build that asks for it.
+  std::string checks_of(OperatorRef ref) const {
+    const std::optional<KnownRun>& known = interface_.model.self_test;
+    std::string text;
+    for (const TensorId output : job_.graph[ref].outputs) {
+      if (!known || ref.subgraph != job_.entry || !known->checksums.contains(output)) continue;
+      const Place place = addresses_.of(TensorRef{ref.subgraph, output});
+      text += cat("TK_CHECK(", steps_.at(ref), ", ", place.address, ", ", place.size, ", ",
+                  known->checksums.at(output), "u);\n");
+    }
+    return text;
+  }
+
   std::string write_cascade(const Cascade& cascade) {
     std::vector<Parameter> scope = scope_;
     scope.insert(scope.end(), {{"int32_t", kFirstRow}, {"int32_t", kEndRow}});
@@ -160,7 +173,10 @@ class ModelWriter {
       add(stream.pace, stream.tensor, supply_rows(*cascade.ring_of(stream.tensor)));
     for (const Stage& stage : cascade.stages) {
       const OperatorRef ref{job_.entry, stage.op};
-      add(stage.pace, job_.graph[ref].outputs[0], write_step(ref, &cascade, scope));
+      std::string work = write_step(ref, &cascade, scope);
+      if (const std::string checks = checks_of(ref); !checks.empty())
+        work += cat("if (", kEndRow, " == ", stage.pace.height, ") ", checks);
+      add(stage.pace, job_.graph[ref].outputs[0], work);
     }
     const std::size_t first = steps_.at({job_.entry, cascade.stages.front().op});
     text_ += c_comment(cat("Steps ", first, " to ", first + cascade.stages.size() - 1,

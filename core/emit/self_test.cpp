@@ -27,6 +27,49 @@ static int tk_floats_differ(const float* found, const float* expected, size_t co
 
 )";
 
+/// As tk_checksum below: FNV-1a.
+std::uint32_t step_checksum(Span bytes) {
+  std::uint32_t sum = 2166136261U;
+  for (const std::uint8_t byte : bytes) sum = (sum ^ byte) * 16777619U;
+  return sum;
+}
+
+constexpr const char* kChecksum =
+    R"(static inline uint32_t tk_checksum(const uint8_t* bytes, size_t size) {
+  uint32_t sum = 2166136261u;
+  for (size_t i = 0; i < size; ++i) sum = (sum ^ bytes[i]) * 16777619u;
+  return sum;
+}
+)";
+
+class ChecksumRecorder final : public RunObserver {
+ public:
+  ChecksumRecorder(const Plan& plan, Storage& storage, KnownRun& known)
+      : plan_(plan), storage_(storage), known_(known) {}
+
+  void before(std::size_t /*step*/, RowRange /*rows*/) override {}
+
+  /// In a cascade, the last call's checksum stays.
+  void after(std::size_t step, RowRange /*rows*/) override {
+    const OperatorRef op = plan_.layout.schedule.steps[step];
+    for (const TensorId output : plan_.job.graph[op].outputs) {
+      const TensorRef ref{op.subgraph, output};
+      const Buffer* buffer = plan_.layout.find(BufferId::of(ref));
+      const auto is_ring = [&](const Cascade& loop) { return loop.ring_of(output) != nullptr; };
+      if (op.subgraph == plan_.job.entry && buffer != nullptr &&
+          plan_.job.graph[ref].type != ElementType::float32 &&
+          std::ranges::none_of(plan_.layout.cascades, is_ring)) {
+        known_.checksums[output] = step_checksum(storage_.bytes_of(*buffer));
+      }
+    }
+  }
+
+ private:
+  const Plan& plan_;
+  Storage& storage_;
+  KnownRun& known_;
+};
+
 Bytes made_up_value(const Tensor& tensor, std::mt19937& random) {
   std::vector<std::uint8_t> bytes(tensor.size());
   if (tensor.type == ElementType::float32) {
@@ -76,7 +119,8 @@ std::string self_test_of(const ModelInterface& model, ConstantPool& constants) {
     arguments.insert(arguments.end(), {name + "_known_rows", "NULL"});
   }
 
-  body += cat("int failed = ", name, "_invoke(", join(arguments, ", "), ") != 0;\n");
+  body +=
+      cat("const int status = ", name, "_invoke(", join(arguments, ", "), ");\nint failed = 0;\n");
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     const Port& port = model.outputs[i];
     if (known.outputs[i].empty()) continue;
@@ -86,7 +130,7 @@ std::string self_test_of(const ModelInterface& model, ConstantPool& constants) {
                     {.role = "known_output", .type = port.tensor->type, .data = known.outputs[i]}),
                 ", ", port.macro, real ? "_ELEMENTS" : "_BYTES", ") != 0;\n");
   }
-  body += cat(name, "_reset", with_memory, ";\nreturn failed;\n");
+  body += cat(name, "_reset", with_memory, ";\nreturn status != 0 ? status : failed;\n");
   return cat(text, "int ", name, "_self_test(", declare(memory), ") {\n", indented(body), "}\n\n");
 }
 
@@ -103,12 +147,20 @@ KnownRun make_known_run(const Plan& plan, const Target& target,
                                   : made_up_value(entry.tensors[entry.inputs[i]], random));
     std::ranges::copy(known.inputs[i].span(), executor.input(i).begin());
   }
-  executor.invoke();
+  ChecksumRecorder recorder(plan, executor.storage(), known);
+  executor.invoke(&recorder);
   for (std::size_t i = 0; i < entry.outputs.size(); ++i) {
     const Span bytes = executor.output(i).first(entry.tensors[entry.outputs[i]].size());
     known.outputs.emplace_back(std::vector(bytes.begin(), bytes.end()));
   }
   return known;
+}
+
+std::string step_check_prelude(const SharedInterface& shared) {
+  const char* const head = "#define TK_CHECK(step, address, size, checksum)";
+  return cat("#ifdef ", shared.macro, "_CHECK_STEPS\n", kChecksum, head,
+             " \\\n  TK_TRY(tk_checksum(address, size) == (checksum) ? 0 : ", shared.macro,
+             "_WRONG_STEP + (step))\n#else\n", head, " (void)(address)\n#endif\n\n");
 }
 
 std::string self_test_functions(const std::vector<ModelInterface>& models,

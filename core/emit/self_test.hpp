@@ -11,6 +11,9 @@ namespace toolkit {
 KnownRun make_known_run(const Plan& plan, const Target& target,
                         std::optional<std::vector<Bytes>> inputs);
 
+/// Defines TK_CHECK(step, address, size, checksum), which does nothing in an ordinary build.
+std::string step_check_prelude(const SharedInterface& shared);
+
 /// Defines the self-test of each model, through the header's functions alone.
 std::string self_test_functions(const std::vector<ModelInterface>& models, ConstantPool& constants);
 

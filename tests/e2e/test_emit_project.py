@@ -120,6 +120,23 @@ def test_the_self_test_notices_wrong_weights(kind, tmp_path):
     call(out / "program", exit_code=1)
 
 
+@pytest.mark.parametrize("goal", ["speed", "size"])
+def test_the_self_test_names_the_first_step_that_differs(goal, tmp_path):
+    out = emit(EXAMPLE, "mcu", tmp_path / "out", "--self-test", "--optimize", goal)
+    (out / "main.c").write_text('#include "net.h"\nint main(void) { return net_self_test(); }\n')
+    build = ["gcc", *STRICT, "-DNET_CHECK_STEPS", *out.glob("*.c"), "-lm", "-o", out / "program"]
+    call(*build)
+    call(out / "program")
+    plan = cli.plan(EXAMPLE, "mcu", "--optimize", goal)
+    operators = [step["operator"] for step in plan["steps"]]
+    damaged = operators.index("DEPTHWISE_CONV_2D")
+    before, mark, after = (out / "net.c").read_text().partition(f"net_step_{damaged}(")
+    (out / "net.c").write_text(before + mark + after.replace("most = 127", "most = -127", 1))
+    call(*build)
+    first_whole = damaged if goal == "speed" else operators.index("FULLY_CONNECTED")
+    call(out / "program", exit_code=macro(out, "NET_WRONG_STEP") + first_whole)
+
+
 def test_names_from_the_model_stay_in_comments(tmp_path):
     hostile = '*/ #error "x" /* ??/\n\\\n \u202e 名前 \\'
     graph = Subgraph([Tensor((1, 4), name=hostile)])
