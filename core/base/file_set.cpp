@@ -18,6 +18,8 @@ void write_file_set(const std::filesystem::path& folder, const std::vector<Outpu
   if (fs::create_directories(staging, error); error) throw fail(error.message());
   for (const OutputFile& file : files) {
     if (fs::is_directory(folder / file.name, error)) throw fail(file.name + " is a folder");
+    if (fs::exists(folder / file.name, error) && access((folder / file.name).c_str(), W_OK) != 0)
+      throw fail(file.name + " is write-protected");
     try {
       write_file(staging / file.name, file.content);
     } catch (const InputError& failure) {
@@ -25,10 +27,13 @@ void write_file_set(const std::filesystem::path& folder, const std::vector<Outpu
     }
   }
   for (const OutputFile& file : files) {
-    if (fs::rename(staging / file.name, folder / file.name, error); error)
+    if (fs::is_symlink(folder / file.name, error)) {
+      write_file(folder / file.name, file.content);  // renaming would replace the link
+    } else if (fs::rename(staging / file.name, folder / file.name, error); error) {
       throw fail(error.message());
+    }
   }
-  fs::remove(staging, error);
+  fs::remove_all(staging, error);
 }
 
 }  // namespace toolkit

@@ -196,3 +196,14 @@ def test_emitting_again_leaves_nothing_stale_unsaid(tmp_path):
     assert [path.name for path in tmp_path.glob("*.c")] == ["net.c"]
     result = cli.toolkit("emit", EXAMPLE, "--target-profile", "mcu", "-o", tmp_path)
     assert "now builds digits_int8 alone" in result.stderr
+
+
+def test_a_symbolic_link_in_the_folder_stays(tmp_path):
+    out, kept = tmp_path / "out", tmp_path / "kept.h"
+    emit_all([EXAMPLE], out)
+    (out / "net.h").rename(kept)
+    (out / "net.h").symlink_to(kept)
+    emit_all([EXAMPLE], out, "--self-test")
+    assert (out / "net.h").is_symlink()
+    assert "net_self_test" in kept.read_text()
+    assert not list(out.glob(".*"))
