@@ -13,6 +13,7 @@ class Tracer {
 
   void visit(OperatorRef ref) {
     const Operator& op = graph_[ref];
+    check_operands(ref);
     if (op.code == OpCode::VAR_HANDLE) declare(ref);
     if (op.code == OpCode::ASSIGN_VARIABLE) hold(ref, op.inputs[1]);
     if (op.code == OpCode::READ_VARIABLE) hold(ref, op.outputs[0]);
@@ -25,6 +26,28 @@ class Tracer {
   Resources resources;
 
  private:
+  /// No kernel runs these, so no plugin's refusal keeps them from running.
+  void check_operands(OperatorRef ref) const {
+    const Operator& op = graph_[ref];
+    const auto is_handle = [&](TensorId id) {
+      return graph_[TensorRef{ref.subgraph, id}].type == ElementType::resource;
+    };
+    const auto require = [&](bool holds, const char* what) {
+      if (!holds) throw InputError(describe(graph_, ref), ": ", what);
+    };
+    if (op.code == OpCode::VAR_HANDLE) {
+      require(op.outputs.size() == 1 && is_handle(op.outputs[0]), "it must give one resource");
+    } else if (op.code == OpCode::READ_VARIABLE) {
+      require(op.outputs.size() == 1 && !is_handle(op.outputs[0]), "it must give one value");
+    } else if (op.code == OpCode::ASSIGN_VARIABLE) {
+      require(op.outputs.empty() && !is_handle(op.inputs[1]),
+              "it must take a value, and give none");
+    } else if (op.code == OpCode::CALL_ONCE) {
+      require(op.outputs.empty() && graph_.subgraphs[op.callees()[0]].inputs.empty(),
+              "it can neither pass a tensor nor give one");
+    }
+  }
+
   void declare(OperatorRef ref) {
     const Operator& op = graph_[ref];
     const std::pair key(op.options.text("container"), op.options.text("shared_name"));

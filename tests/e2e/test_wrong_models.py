@@ -146,3 +146,25 @@ def test_names_stay_text_in_the_terminal(tmp_path):
     for result in results:
         assert r"\x1b[2J\x07\x0d\x9b" in result.stdout + result.stderr
         assert (result.stdout + result.stderr).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("name", ["VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE"])
+def test_an_operator_without_a_kernel_gives_nothing_that_it_does_not_write(name, tmp_path):
+    model = small_models.accumulating()
+    graph = model.subgraphs[0]
+    index = [op.name for op in graph.operators].index(name)
+    op, unwritten = graph.operators[index], Tensor([1])
+    graph.operators[index] = replace(op, outputs=[*op.outputs, unwritten])
+    graph.outputs.append(unwritten)
+    arguments = ["emit", model.save(tmp_path / "m.tflite"), "--target-profile", "mcu"]
+    flags = ["--allow-unsupported", "--no-rewrite", "-o", tmp_path / "out"]
+    assert f"({name})" in cli.toolkit(*arguments, *flags, exit_code=cli.BAD_INPUT).stderr
+
+
+def test_a_handle_must_be_a_resource(tmp_path):
+    graph = Subgraph([Tensor([])])
+    handle = graph.add("VAR_HANDLE", [], Tensor([]), Options("VarHandle", shared_name="v"))
+    graph.outputs = [graph.add("SIGN", [handle], Tensor([]))]
+    arguments = ["plan", Model([graph]).save(tmp_path / "m.tflite"), "--target-profile", "mcu"]
+    result = cli.toolkit(*arguments, "--allow-unsupported", exit_code=cli.BAD_INPUT)
+    assert "(VAR_HANDLE): it must give one resource" in result.stderr
