@@ -7,25 +7,15 @@ namespace {
 
 constexpr const char* kFlagsName = "toolkit/once";
 
-bool has_first_values(const Job& job, SubgraphId id, const std::vector<TensorId>& tensors) {
-  return std::ranges::any_of(tensors, [&](TensorId tensor) {
-    const TensorRef ref{id, tensor};
-    return tensor != kNoTensor && (job.graph[ref].is_variable || job.rules.constants_in_arena) &&
-           !first_value(job, BufferId::of(ref)).is_zero();
-  });
-}
-
 bool needs_first_run(const Job& job, const Target& target, SubgraphId id) {
-  const Subgraph& subgraph = job.graph.subgraphs[id];
-  const auto is_set_up = [&](const KernelChoice& kernel) {
+  for (TensorRef ref{id, 0}; ref.tensor < std::ssize(job.graph.subgraphs[id].tensors);
+       ++ref.tensor) {
+    const bool in_ram = job.graph[ref].is_variable || job.rules.constants_in_arena;
+    if (in_ram && !first_value(job, BufferId::of(ref)).is_zero()) return true;
+  }
+  return std::ranges::any_of(job.kernels[id], [&](const KernelChoice& kernel) {
     return !kernel.persistent.empty() && target.emitter(kernel.plugin).functions != nullptr;
-  };
-  const auto reads_first_values = [&](const Operator& op) {
-    return has_first_values(job, id, op.inputs);
-  };
-  return has_first_values(job, id, subgraph.outputs) ||
-         std::ranges::any_of(subgraph.operators, reads_first_values) ||
-         std::ranges::any_of(job.kernels[id], is_set_up);
+  });
 }
 
 }  // namespace

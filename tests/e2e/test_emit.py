@@ -101,6 +101,17 @@ def test_a_variable_that_is_an_input_keeps_what_the_caller_wrote(tmp_path):
     assert run_folder(out, [[given, given]]) == (2 * given + 7).tobytes()
 
 
+def test_a_variable_that_is_only_written(tmp_path):
+    scale = Quantization((0.5,), (-7,))
+    graph = Subgraph([Tensor((1, 4), "int8", scale)])
+    graph.add("RELU", graph.inputs, Tensor((1, 4), "int8", scale, variable=True))
+    graph.outputs = graph.inputs
+    model = Model([graph]).save(tmp_path / "m.tflite")
+    given = np.array([1, 2, 3, 4], np.int8)
+    out = emit(model, "mcu", tmp_path / "out", "--no-rewrite")
+    assert run_folder(out, [[given]]) == given.tobytes()
+
+
 def test_bad_data_fails_the_run(tmp_path):
     graph = Subgraph([Tensor((1,), "int32")])
     operands = [constant([1, 2, 3], "float32"), graph.inputs[0]]
