@@ -151,7 +151,9 @@ class ModelMutator {
 
   void change_operator() {
     const auto kinds = known_operator_kinds();
-    any_of(subgraph_.operators).code = any_of(kinds).code;
+    Operator& op = any_of(subgraph_.operators);
+    // The writer takes a new operator's version from its first input, which a pass always gives.
+    if (!op.inputs.empty() && op.inputs[0] != kNoTensor) op.code = any_of(kinds).code;
   }
 
   std::mt19937 random_;
