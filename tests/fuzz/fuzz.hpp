@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/pipeline/pipeline.hpp"
 #include "core/plan/stored_plan.hpp"
 
