@@ -23,12 +23,16 @@ struct Rules {
   bool keep_inputs = false;
   bool external_inputs = false;
   bool stream_input = false;
+  bool stream_output = false;
   bool constants_in_arena = false;
   bool external_scratch = false;
   bool split_arenas = false;  // The inputs have an arena, and the outputs another.
   bool rewrite = false;
   bool channels_last_edges = false;  // This and `logits` need `rewrite`.
   bool logits = false;
+  bool int8_edges = false;    // The conversions at the model's edges are left out.
+  bool writes_tiles = false;  // Tiles become ordinary operators of the planned model.
+  double max_recompute = 1;   // The plan may take so many times the model's multiply-accumulates.
   /// After rewriting, these depthwise operators of the entry are split by channels.
   std::vector<OperatorId> channel_splits;
   std::vector<std::string> input_shapes;  // Each is as --input-shape takes it.
