@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/cost/spent_inputs.hpp"
 #include "core/driver/plan_file.hpp"
+#include "core/program/recompute_limit.hpp"
 #include "core/report/summary.hpp"
 #include "core/run/executor.hpp"
 #include "core/stored/plan_json.hpp"
@@ -21,11 +22,16 @@ std::optional<Goal> goal_of(const std::string& optimize) {
 }
 
 Request request_of(const SessionOptions& options, const ModelOptions& model_options) {
+  if (!is_recompute_limit(options.max_recompute)) {
+    throw UsageError("max_recompute is ", options.max_recompute, ", not from 1 to ",
+                     kHighestRecompute);
+  }
   const Request request{.rules = {.signature = options.signature,
                                   .keep_inputs = options.keep_inputs,
                                   .stream_input = options.stream_input,
                                   .channels_last_edges = options.io_layout_nhwc,
                                   .logits = options.logits,
+                                  .max_recompute = options.max_recompute,
                                   .input_shapes = model_options.input_shapes,
                                   .from = model_options.from,
                                   .to = model_options.to},

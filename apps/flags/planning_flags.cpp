@@ -1,7 +1,10 @@
 #include "apps/flags/planning_flags.hpp"
 
+#include <charconv>
+
 #include "apps/common/search_monitor.hpp"
 #include "core/base/error.hpp"
+#include "core/program/recompute_limit.hpp"
 #include "core/shapes/input_shapes.hpp"
 #include "core/target/profile_files.hpp"
 
@@ -10,6 +13,16 @@ namespace {
 
 std::vector<std::string> goal_names() { return {name_of(Goal::size), name_of(Goal::speed)}; }
 std::vector<std::string> strategy_names() { return {"search", "greedy-by-size"}; }
+
+double max_recompute_from(const Arguments& arguments) {
+  const std::string text = arguments.text("max-recompute").value_or("1");
+  double factor = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, factor).ptr == end && is_recompute_limit(factor))
+    return factor;
+  throw UsageError("--max-recompute takes a factor from 1 to ", kHighestRecompute,
+                   ", such as 1.25, not ", in_quotes(text));
+}
 
 Rules rules_from(const Arguments& arguments) {
   return {.signature = arguments.text("signature").value_or(""),
@@ -22,6 +35,7 @@ Rules rules_from(const Arguments& arguments) {
           .external_scratch = arguments.has("external-scratch"),
           .channels_last_edges = arguments.choice("io-layout", {"nhwc"}).has_value(),
           .logits = arguments.has("logits"),
+          .max_recompute = max_recompute_from(arguments),
           .input_shapes = input_shapes_from(arguments),
           .from = arguments.all("from"),
           .to = arguments.all("to")};
@@ -89,6 +103,8 @@ std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
       {"flash-budget", "SIZE", "a limit on constants and code; the profile's flash holds too"},
       {"latency-budget", "TIME", "a limit on the estimated time of a run, such as 50ms"},
       {"max-gap", "TIME", "a limit on the time between two calls of emit's --hook, such as 2ms"},
+      {"max-recompute", "FACTOR",
+       "to save RAM, allow so many times the model's multiply-accumulates; 1 by default"},
       {"optimize", "GOAL", "size or speed; the profile gives the default", false, goal_names()},
       {"strategy", "NAME", "search (default), or greedy-by-size: the baseline", false,
        strategy_names()},

@@ -6,6 +6,7 @@
 #include "core/base/limits.hpp"
 #include "core/formats/amend_model.hpp"
 #include "core/graph/fingerprint.hpp"
+#include "core/program/recompute_limit.hpp"
 #include "core/rewrite/state_access.hpp"
 #include "core/runtimes/digests.hpp"
 #include "core/runtimes/runtime.hpp"
@@ -63,6 +64,7 @@ nlohmann::ordered_json record_json(const Workload& workload, const Graph* model)
   if (!workload.rules.signature.empty()) json["signature"] = workload.rules.signature;
   if (!workload.rules.channel_splits.empty())
     json["channel_splits"] = workload.rules.channel_splits;
+  if (workload.rules.max_recompute != 1) json["max_recompute"] = workload.rules.max_recompute;
   if (!workload.rules.as_stored) json["input_shapes"] = workload.rules.input_shapes;
   for (const auto& [key, member] : kCutNames) {
     if (!(workload.rules.*member).empty()) json[key] = workload.rules.*member;
@@ -92,6 +94,11 @@ PlanRecord read_record(const JsonReader& json) {
       record.rules.channel_splits.push_back(
           static_cast<OperatorId>(op.integer(0, limits::kOperators)));
     }
+  }
+  if (const auto factor = json.find("max_recompute")) {
+    record.rules.max_recompute = factor->number();
+    if (!is_recompute_limit(record.rules.max_recompute))
+      factor->fail(cat("expected a factor from 1 to ", kHighestRecompute));
   }
   if (const auto shapes = json.find("input_shapes")) {
     for (const JsonReader& shape : shapes->items())

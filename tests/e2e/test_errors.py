@@ -98,6 +98,9 @@ def test_wrong_usage(arguments):
     [
         ["--budget", "abc"],
         ["--time-limit", "5s"],
+        ["--max-recompute", "0.9"],
+        ["--max-recompute", "nan"],
+        ["--max-recompute", "25%"],
         ["--strategy", "gredy"],
         ["--io-layout", "nchw"],
         ["--signature", ""],

@@ -31,6 +31,7 @@ struct SessionOptions {
   bool stream_input = false;
   bool io_layout_nhwc = false;
   bool logits = false;
+  double max_recompute = 1;
 };
 
 /// These settings speak of one model's tensors. Each list is as the flag of that name takes it.
