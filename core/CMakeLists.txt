@@ -2,6 +2,7 @@
 add_subdirectory(base)
 add_subdirectory(graph)
 add_subdirectory(shapes)
+add_subdirectory(intake)
 add_subdirectory(formats)
 add_subdirectory(quant)
 add_subdirectory(target)

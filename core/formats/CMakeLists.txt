@@ -7,7 +7,7 @@ add_custom_command(OUTPUT ${generated_headers}
   DEPENDS model.fbs options.fbs
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
-toolkit_add_module(formats GENERATED ${generated_headers} USES shapes)
+toolkit_add_module(formats GENERATED ${generated_headers} USES intake shapes)
 target_include_directories(toolkit_formats SYSTEM PRIVATE ${generated})
 # Debian's static library cannot go into a shared one.
 target_link_libraries(toolkit_formats PRIVATE Boost::headers flatbuffers::flatbuffers_shared)

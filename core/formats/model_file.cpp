@@ -5,6 +5,7 @@
 #include "core/formats/read_graph.hpp"
 #include "core/formats/unread_fields.hpp"
 #include "core/graph/validate.hpp"
+#include "core/intake/model_bytes.hpp"
 #include "core/shapes/operator_rules.hpp"
 
 namespace toolkit {
@@ -41,7 +42,8 @@ const Metadata* ModelFile::find_metadata(std::string_view name) const {
   return found == metadata.rend() ? nullptr : &*found;
 }
 
-ModelFile parse_model(const Bytes& bytes) {
+ModelFile parse_model(const Bytes& file) {
+  const Bytes bytes = model_bytes_in(file);
   const VerifiedModel verified(bytes);
   Copier copier(bytes.size());
   const auto read_metadata = [&](const fb::Metadata& from) {
@@ -72,6 +74,7 @@ ModelFile parse_model(const Bytes& bytes) {
 }
 
 ModelFile read_model(const std::filesystem::path& path) {
+  check_is_no_folder(path);
   const Bytes bytes = read_file(path, limits::kModelBytes);
   ModelFile model = with_context(path.string(), [&] { return parse_model(bytes); });
   model.origin = path.string();

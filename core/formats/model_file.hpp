@@ -22,7 +22,7 @@ struct ModelFile {
   Format format = Format::tflite;
   Graph graph;
   std::vector<Metadata> metadata;
-  Bytes bytes;  // The whole file keeps whatever `graph` does not model.
+  Bytes bytes;  // The whole flatbuffer keeps whatever `graph` does not model.
 
   std::string origin = "the model";  // Messages give this as its path.
 
@@ -33,9 +33,10 @@ struct ModelFile {
   const Metadata* find_metadata(std::string_view name) const;
 };
 
-/// Verifies the flatbuffer, reads it and validates the graph. The content decides the format.
+/// Verifies the flatbuffer, reads it and validates the graph. The content decides the format,
+/// which may be C source with the model as an array.
 /// Shapes are as stored, and so may be placeholders: see infer_shapes.
-ModelFile parse_model(const Bytes& bytes);
+ModelFile parse_model(const Bytes& file);
 
 /// Calls parse_model on a file. Errors name it.
 ModelFile read_model(const std::filesystem::path& path);
