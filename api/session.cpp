@@ -29,8 +29,10 @@ Request request_of(const SessionOptions& options, const ModelOptions& model_opti
   const Request request{.rules = {.signature = options.signature,
                                   .keep_inputs = options.keep_inputs,
                                   .stream_input = options.stream_input,
+                                  .stream_output = options.stream_output,
                                   .channels_last_edges = options.io_layout_nhwc,
                                   .logits = options.logits,
+                                  .int8_edges = options.io_type_int8,
                                   .max_recompute = options.max_recompute,
                                   .input_shapes = model_options.input_shapes,
                                   .from = model_options.from,
@@ -137,6 +139,13 @@ void Session::bind_rows(RowSource source) {
   state_->executor.supply_rows(
       [source = std::move(source)](std::size_t index, std::int32_t row, Span bytes) {
         source(index, row, std::as_writable_bytes(bytes));
+      });
+}
+
+void Session::bind_output_rows(RowSink sink) {
+  state_->executor.take_rows(
+      [sink = std::move(sink)](std::size_t index, std::int32_t row, Span bytes) {
+        sink(index, row, std::as_bytes(bytes));
       });
 }
 

@@ -12,6 +12,7 @@ ExitCode run_rewrite(const Arguments& arguments) {
   const std::string output = arguments.required("output");
   const Rules rules{.channels_last_edges = arguments.choice("io-layout", {"nhwc"}).has_value(),
                     .logits = arguments.has("logits"),
+                    .int8_edges = arguments.choice("io-type", {"int8"}).has_value(),
                     .input_shapes = input_shapes_from(arguments),
                     .from = arguments.all("from"),
                     .to = arguments.all("to")};
@@ -34,6 +35,7 @@ Command rewrite_command() {
            "rewrite model.tflite -o backbone.tflite --to features"},
           {{"output,o", "FILE", "the new model, in the same format"},
            {"io-layout", "nhwc", "drop the transposes at the inputs and outputs", false, {"nhwc"}},
+           {"io-type", "int8", "drop the conversions at the inputs and outputs", false, {"int8"}},
            {"logits", "", "drop a final softmax"},
            {"target-profile", "PROFILE", "whose arena must not grow; mcu, or linux for .circle"},
            input_shape_flag(),

@@ -229,7 +229,7 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
   if (!least.trade_off.empty() && !least.workload.changes.empty() &&
       least.workload.edge_changes.empty() && !rules.logits) {
     Rules& as_given = variants.emplace_back(rules);
-    as_given.rewrite = as_given.channels_last_edges = false;
+    as_given.rewrite = as_given.channels_last_edges = as_given.int8_edges = false;
   }
   for (const Rules& variant : variants) {
     try {
@@ -260,12 +260,10 @@ void check_with_reference(const Graph& graph, const Targets& targets, OperatorRe
 
 Workload prepare_workload(const ModelFile& model, const Targets& targets, const Rules& rules,
                           const PassNames& passes) {
-  const bool changes_edges = rules.channels_last_edges || rules.logits;
-  if (changes_edges && !rules.rewrite) {
-    throw UsageError(rules.logits ? "--logits" : "--io-layout",
-                     " changes the model, so it needs --rewrite");
-  }
-  if (changes_edges && pins_offsets(model)) {
+  const char* const changes_edges = rules.flag_that_changes_edges();
+  if (changes_edges != nullptr && !rules.rewrite)
+    throw UsageError(changes_edges, " changes the model, so it needs --rewrite");
+  if (changes_edges != nullptr && pins_offsets(model)) {
     throw InputError("it fixes the offsets of its tensors, so it cannot be rewritten");
   }
   Rewritten rewritten = settle_model(model, targets, rules);
@@ -291,6 +289,11 @@ Workload prepare_workload(const ModelFile& model, const Targets& targets, const 
   if (rules.channels_last_edges) warn_of_unchanged_edges(given, workload);
   if (rules.logits && std::ranges::count(workload.changes, kSoftmaxChange, &Change::what) == 0) {
     workload.warnings.emplace_back("--logits changes nothing: no output comes from a softmax");
+  }
+  if (rules.int8_edges &&
+      std::ranges::count(workload.changes, kEdgeTypeChange, &Change::what) == 0) {
+    workload.warnings.emplace_back(
+        "--io-type changes nothing: no input is converted to int8, and no output from it");
   }
   return workload;
 }
@@ -319,7 +322,7 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
   if (rules.rewrite && (!plan.workload.changes.empty() || has_groups(plan.workload.graph))) {
     Rules lenient = rules;
     lenient.allow_unsupported = true;
-    lenient.stream_input = false;
+    lenient.stream_input = lenient.stream_output = false;
     Workload given =
         workload_after(model, settle_model(model, targets, lenient), targets.device, lenient);
     plan.baseline_bytes =

@@ -57,6 +57,14 @@ constexpr Remedy kRemedies[] = {
               r.options.strategy == Strategy::search && set(r.rules.channels_last_edges, true);
      },
      false},
+    {"--io-type int8",
+     [](Request& r) {
+       return r.runtime.takes_any_graph && r.rewrite != false &&
+              r.options.strategy == Strategy::search && set(r.rules.int8_edges, true);
+     },
+     false},
+    {"--stream-output",
+     [](Request& r) { return r.runtime.tiles && set(r.rules.stream_output, true); }},
     {"--stream-input",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.stream_input, true); }},
     {"--external-inputs",

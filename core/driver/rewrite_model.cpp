@@ -54,11 +54,11 @@ Result rewrite_file(const ModelFile& model, const Targets& targets, const Rules&
   if (workload.changes.empty()) return unchanged("there is nothing to rewrite");
 
   Rules as_given = rules;
-  as_given.rewrite = as_given.channels_last_edges = as_given.logits = false;
+  as_given.rewrite = as_given.channels_last_edges = as_given.logits = as_given.int8_edges = false;
   const Plan before = make_plan(prepare_workload(model, targets, as_given));
   Plan after = make_plan(std::move(workload));
-  if (after.totals.arena_bytes > before.totals.arena_bytes && !rules.channels_last_edges &&
-      !rules.logits) {
+  if (after.totals.arena_bytes > before.totals.arena_bytes &&
+      rules.flag_that_changes_edges() == nullptr) {
     if (before.workload.changes.empty()) {
       return unchanged(cat("rewriting would raise its arena from ",
                            grouped(before.totals.arena_bytes), " to ",

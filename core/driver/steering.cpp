@@ -40,7 +40,7 @@ Workload refitted(Workload workload, const Target& device) {
 /// Returns by how much a judged plan misses its limits, the gravest first.
 auto misses_of(const Plan& plan) {
   const bool cannot_tell = (plan.budgets.latency || plan.budgets.gap) && !plan.totals.is_timed;
-  std::int64_t streams = 0;
+  std::int64_t streams = std::ssize(statements_of_kind<Write>(plan.program.main().body));
   for (const Cascade& cascade : plan.schedule.cascades) streams += std::ssize(cascade.streams);
   return std::tuple(-streams, cannot_tell, plan.shortfall_bytes, plan.overruns.flash_bytes,
                     plan.overruns.gap_cycles, plan.overruns.cycles);
@@ -72,7 +72,7 @@ class VariantSearch {
     std::optional<Plan> fastest = plan_with(every_variant_at(0, variants_));
     const bool wants_speed = workload_.profile.goal == Goal::speed;
     if (fastest && wants_speed && fastest->fits() && !fastest->trades_time_for_ram() &&
-        !workload_.rules.stream_input) {
+        !workload_.rules.streams()) {
       return *std::move(fastest);
     }
     taken_ = every_variant_at(kLeanest, variants_);

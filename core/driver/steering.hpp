@@ -17,7 +17,7 @@ void check_can_be_timed(const Plan& plan, const Budgets& budgets);
 /// Holds the plan to the budgets. Its footprint is added only if the flash has a limit.
 Plan judged(Plan plan, const ModelFile& model, const Target& target, const Budgets& budgets);
 
-/// Of two judged plans, the better streams more of the inputs that it should, since that is its
+/// Of two judged plans, the better streams more of the tensors that it should, since that is its
 /// API. Next it misses its limits by less: RAM first, then flash, then time. If both fit, the goal
 /// decides.
 bool is_better(const Plan& plan, const Plan& than, Goal goal);

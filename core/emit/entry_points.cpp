@@ -81,7 +81,8 @@ std::string spoil_inputs(const ModelInterface& model, const Addresses& addresses
 
 /// Some layers have then updated their state, and others have not.
 std::string reset_if_stopped(const ModelInterface& model) {
-  if (!model.shared.hook || !has_state(model.plan().program)) return "";
+  const bool can_stop = model.shared.hook || model.shared.streams || model.takes_sink();
+  if (!can_stop || !has_state(model.plan().program)) return "";
   return cat("if (status == ", model.shared.macro, "_STOPPED) ", model.model.name, "_reset(",
              pass(model.shared.memory_parameters("tk_")), ");\n");
 }

@@ -53,7 +53,8 @@ SharedInterface::SharedInterface(const std::vector<FirmwareModel>& models,
       macro(uppercase(name)),
       caller_arena(options.caller_arena),
       hook(options.hook),
-      streams(models.front().plan->workload.rules.stream_input) {
+      streams(models.front().plan->workload.rules.stream_input),
+      streams_outputs(models.front().plan->workload.rules.stream_output) {
   std::vector<const Plan*> plans(models.size());
   std::ranges::transform(models, plans.begin(), &FirmwareModel::plan);
   const auto add = [&](Region region, std::string word) {
@@ -94,6 +95,9 @@ ModelInterface::ModelInterface(const SharedInterface& shared_interface,
   for (const Read* read : statements_of_kind<Read>(plan().program.main().body)) {
     inputs[read->input].supply = Port::Supply::rows;
   }
+  for (const Write* write : statements_of_kind<Write>(plan().program.main().body)) {
+    outputs[write->output].supply = Port::Supply::rows;
+  }
   for (Port& input : inputs) {
     if (!workload().rules.external_inputs || plan().program.is_planned(input.buffer)) continue;
     input.supply = Port::Supply::external;
@@ -116,6 +120,10 @@ std::vector<Parameter> ModelInterface::invoke_parameters(const std::string& lead
     parameters.push_back({shared.name + "_row_source*", lead + "rows"});
     parameters.push_back({"void*", lead + "context"});
   }
+  if (takes_sink()) {
+    parameters.push_back({shared.name + "_row_sink*", lead + "sink"});
+    parameters.push_back({"void*", lead + "sink_context"});
+  }
   if (shared.hook) {
     parameters.push_back({shared.name + "_hook*", lead + "hook"});
     parameters.push_back({"void*", lead + "hook_context"});
@@ -127,6 +135,10 @@ std::vector<Parameter> ModelInterface::run_parameters(const std::string& lead) c
   std::vector<Parameter> parameters = invoke_parameters(lead);
   if (model.self_test) parameters.push_back({"tk_prober*", lead + "probe"});
   return parameters;
+}
+
+bool ModelInterface::takes_sink() const {
+  return std::ranges::count(outputs, Port::Supply::rows, &Port::supply) != 0;
 }
 
 bool ModelInterface::spoils(const Port& input) const {

@@ -36,6 +36,7 @@ struct SharedInterface {
   bool caller_arena;
   bool hook;
   bool streams;                     // If true, invoke takes a row source.
+  bool streams_outputs;             // If true, it takes a row sink.
   std::vector<MemoryBlock> blocks;  // The memories come first, then any external scratch.
   std::set<std::string> devices;    // These plugins have one to start.
   std::uint64_t flag_bytes = 0;     // Each of those has one, and each model with state.
@@ -53,7 +54,7 @@ struct Port {
   std::string name;   // It is like "net_input_0".
   std::string macro;  // It is like "NET_INPUT_0".
   Supply supply = Supply::arena;
-  BufferIndex buffer = kNoBuffer;  // One that is supplied by rows has none.
+  BufferIndex buffer = kNoBuffer;  // One that passes by rows has none.
 };
 
 struct ModelInterface {
@@ -73,6 +74,8 @@ struct ModelInterface {
   std::vector<Parameter> run_parameters(const std::string& lead) const;
   /// Returns the function that takes them.
   std::string probed_invoke() const { return "tk_probed_" + model.name; }
+
+  bool takes_sink() const;
 
   /// Returns whether each run ends by overwriting the input.
   bool spoils(const Port& input) const;

@@ -143,6 +143,14 @@ class ModelWriter {
                interface_.shared.macro, "_STOPPED;\n}\n");
   }
 
+  std::string print(const Write& write) const {
+    return cat("for (int32_t row = ", kFirstRow, "; tk_sink != NULL && row < ", kEndRow,
+               "; ++row) {\n", "  const void* const source = ", addresses_.of(write.from.buffer),
+               " + ", slot_of(write.from, "row"), " * ", write.from.row_bytes, ";\n",
+               "  if (tk_sink(tk_sink_context, ", write.output, ", (int)row, source) != 0) return ",
+               interface_.shared.macro, "_STOPPED;\n}\n");
+  }
+
   std::string print(const Slide& slide) const {
     const std::string top = top_row_of(slide.ring);
     return cat(top, " = tk_ring_slide(", addresses_.of(slide.ring.buffer), ", ",

@@ -179,6 +179,7 @@ std::string run_on_zeros(const ModelInterface& model) {
                  indented("(void)context, (void)row;\n" + rows + "return 0;\n"), "}\n\n");
     arguments.insert(arguments.end(), {"tk_rows_" + name, "NULL"});
   }
+  if (model.takes_sink()) arguments.insert(arguments.end(), {"NULL", "NULL"});
   if (model.shared.hook) arguments.insert(arguments.end(), {"NULL", "NULL"});
   body += cat("return ", name, "_invoke(", join(arguments, ", "), ");\n");
   return cat(source, "static int tk_run_", name, "(void) {\n", indented(body), "}\n\n");

@@ -176,6 +176,10 @@ class CodeCounter {
     return call_library("__aeabi_idiv", host_.divide, host_.read);
   }
 
+  std::uint64_t count(const Write& /*write*/) {
+    return call_library("__aeabi_idiv", host_.divide, host_.read);
+  }
+
   std::uint64_t count(const Slide& /*slide*/) {
     return call_library("memmove", host_.memmove, host_.slide);
   }

@@ -88,7 +88,7 @@ std::string model_section(const ModelInterface& model) {
           : "\n * Only the first arena in use is set up without it: call it for each other one.",
       " */\n",  //
       "void ", name, "_reset(", declare(memory), ");\n\n",
-      "/* NULL for an index out of range, or an input that is not in the arena. */\n",  //
+      "/* NULL for an index out of range, or a tensor that is not in the arena. */\n",  //
       "void* ", name, "_input(", declare(by_index), ");\n",                             //
       "const void* ", name, "_output(", declare(by_index), ");\n",                      //
       "size_t ", name, "_input_bytes(int index);\n",                                    //
@@ -122,7 +122,7 @@ std::string firmware_header(const SharedInterface& shared,
       memory_macros(shared),  //
       "/* What a run returns. */\n", macro_line(macro, "OK", 0),
       macro_line(macro, "BAD_DATA", "1 /* such as an index out of range, or a division by 0 */"),
-      macro_line(macro, "STOPPED", "2 /* by the source of rows, or the hook */"),
+      macro_line(macro, "STOPPED", "2 /* by the source or sink of rows, or the hook */"),
       macro_line(macro, "MISPLACED", "3 /* the linker put an arena outside its memory */"),
       macro_line(macro, "DEVICE_FAILED",
                  "4 /* an accelerator did not start, or a call of it failed */"),
@@ -139,6 +139,13 @@ std::string firmware_header(const SharedInterface& shared,
             " * asked for once each, in order; the last are left out if nothing reads them. */\n",
             "typedef int ", shared.name,
             "_row_source(void* context, int input, int row, void* destination);\n\n");
+  }
+  if (shared.streams_outputs) {
+    text +=
+        cat("/* Takes one row of an output, and returns 0 to go on. Each output's rows come once\n",
+            " * each, in order, and last only for the call. With NULL they are dropped. */\n",
+            "typedef int ", shared.name,
+            "_row_sink(void* context, int output, int row, const void* source);\n\n");
   }
   if (shared.hook) {
     text += cat("/* Is called after each call of a kernel, with its step. It may yield or feed a\n",

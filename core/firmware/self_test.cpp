@@ -153,6 +153,7 @@ Feeding feeding_of(const ModelInterface& model, const KnownRuns& known, Constant
             "}\n\n");
     feeding.arguments.insert(feeding.arguments.end(), {name, "&run"});
   }
+  if (model.takes_sink()) feeding.arguments.insert(feeding.arguments.end(), {"NULL", "NULL"});
   if (model.shared.hook) feeding.arguments.insert(feeding.arguments.end(), {"NULL", "NULL"});
   feeding.arguments.emplace_back("&checker.prober");
   return feeding;
@@ -174,7 +175,8 @@ std::string self_test_of(const ModelInterface& model, const KnownRuns& known,
     body += cat("failed |= checker.checksum != ", known.checksums.back(), "u;\n");
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     const Port& port = model.outputs[i];
-    if (known.outputs[i].empty()) continue;
+    // The probes have seen each row of a streamed output.
+    if (known.outputs[i].empty() || port.supply == Port::Supply::rows) continue;
     const bool real = port.tensor->type == ElementType::float32;
     body += cat("failed |= ", real ? "tk_floats_differ(" : "memcmp(", port.name, "(", pass(memory),
                 "), ",

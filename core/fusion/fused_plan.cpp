@@ -109,7 +109,7 @@ Plan plan_with_faster_groups(const Workload& workload, const Target& target,
   if (!best) return plan(fused(workload, fusions, harmless));
   best->bound.scope += kWithTheseGroups;
   if (workload.profile.goal == Goal::size || !best->fits() || best->trades_time_for_ram() ||
-      workload.rules.stream_input) {
+      workload.rules.streams()) {
     std::optional<Plan> apart = try_plan(plan, fused(workload, fusions, harmless));
     if (apart && is_better(*apart, *best)) return *std::move(apart);
   }

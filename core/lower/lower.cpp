@@ -115,6 +115,8 @@ class Lowerer {
       procedure.body.insert(procedure.body.end(), waits.erase(order[at - 1]),
                             {Wait{kDeviceChannel}});
     }
+    for (const Write* write : statements_of_kind<Write>(procedure.body))
+      procedure.outputs[write->output] = {};
     return procedure;
   }
 
@@ -152,11 +154,24 @@ class Lowerer {
       const OperatorRef ref{workload_.entry, stage.op};
       const TensorId output = graph_[ref].outputs[0];
       add_band(stage.pace, output, {Call{step_of(ref, &cascade)}});
+      add_writes(cascade, stage, loop);
       if (const Ring* ring = cascade.ring_of(output); ring != nullptr && !ring->carried) {
         loop.locals.push_back(list_.find(BufferId::of({workload_.entry, output})));
       }
     }
     return loop;
+  }
+
+  /// An output that lies in a ring goes to the caller as soon as its rows are made.
+  void add_writes(const Cascade& cascade, const Stage& stage, Loop& loop) const {
+    const TensorId made = graph_[OperatorRef{workload_.entry, stage.op}].outputs[0];
+    if (!workload_.rules.stream_output || cascade.ring_of(made) == nullptr) return;
+    const std::vector<TensorId>& outputs = graph_.subgraphs[workload_.entry].outputs;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] != made) continue;
+      loop.body.push_back(
+          {Band{stage.pace, {{Write{i, view_of({workload_.entry, made}, &cascade)}}}}});
+    }
   }
 
   /// A handle is passed without a copy, since both sides have its variable's buffer.

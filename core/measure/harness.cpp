@@ -7,12 +7,34 @@ namespace {
 
 /// It calls nothing of the C library, whose functions would count as the model's.
 constexpr const char* kCopyRow =
-    R"(static int copy_row(void* to, const uint8_t* input, int row, size_t bytes) {
-  for (size_t i = 0; i < bytes; ++i) ((uint8_t*)to)[i] = input[(size_t)row * bytes + i];
+    R"(static int copy_row(void* to, const void* from, size_t bytes) {
+  for (size_t i = 0; i < bytes; ++i) ((uint8_t*)to)[i] = ((const uint8_t*)from)[i];
   return 0;
 }
 
 )";
+
+std::string place_of_output(const ModelInterface& model, std::size_t index) {
+  const bool is_ours = model.outputs[index].supply == Port::Supply::rows;
+  return is_ours ? cat("output_", index) : cat("net_output(", index, ")");
+}
+
+/// Returns a function that collects the streamed outputs, and their arrays.
+std::string row_collector(const ModelInterface& model) {
+  std::string arrays;
+  std::string body = "(void)context;\n";
+  for (std::size_t i = 0; i < model.outputs.size(); ++i) {
+    const Port& port = model.outputs[i];
+    if (port.supply != Port::Supply::rows) continue;
+    const std::string place = place_of_output(model, i);
+    arrays += cat("static uint8_t ", place, "[", port.macro, "_BYTES];\n\n");
+    body += cat("if (output == ", i, ") return copy_row(", place, " + row * ", port.macro,
+                "_ROW_BYTES, from, ", port.macro, "_ROW_BYTES);\n");
+  }
+  return cat(arrays,
+             "static int take_row(void* context, int output, int row, const void* from) {\n",
+             indented(body + "return 1;\n"), "}\n\n");
+}
 
 }  // namespace
 
@@ -34,14 +56,19 @@ std::string harness_source(const ModelInterface& model, const KnownRuns& known) 
     if (port.supply == Port::Supply::external) {
       arguments.push_back("(const void*)" + place);
     } else {
-      rows += cat("if (input == ", i, ") return copy_row(to, ", place, ", row, ", port.macro,
-                  "_ROW_BYTES);\n");
+      rows += cat("if (input == ", i, ") return copy_row(to, ", place, " + row * ", port.macro,
+                  "_ROW_BYTES, ", port.macro, "_ROW_BYTES);\n");
     }
   }
+  if (!rows.empty() || model.takes_sink()) text += kCopyRow;
   if (!rows.empty()) {
-    text += cat(kCopyRow, "static int give_row(void* context, int input, int row, void* to) {\n",
+    text += cat("static int give_row(void* context, int input, int row, void* to) {\n",
                 indented("(void)context;\n" + rows + "return 1;\n"), "}\n\n");
     arguments.insert(arguments.end(), {"give_row", "NULL"});
+  }
+  if (model.takes_sink()) {
+    text += row_collector(model);
+    arguments.insert(arguments.end(), {"take_row", "NULL"});
   }
   if (!arguments.empty())
     text += cat("static int invoke(void) { return net_invoke(", join(arguments, ", "), "); }\n\n");
@@ -52,7 +79,8 @@ std::string harness_source(const ModelInterface& model, const KnownRuns& known) 
   std::string body = cat("net_reset();\nfor (int run = 0; run < ", known.runs, "; ++run) {\n",
                          indented(run), "}\n");
   for (std::size_t i = 0; i < model.outputs.size(); ++i)
-    body += cat("rig_write(net_output(", i, "), ", model.outputs[i].macro, "_BYTES);\n");
+    body +=
+        cat("rig_write(", place_of_output(model, i), ", ", model.outputs[i].macro, "_BYTES);\n");
   return cat(text, "int main(void) {\n", indented(body + "return 0;\n"), "}\n");
 }
 

@@ -21,6 +21,7 @@ Pass merge_constants;
 
 /// These run only on the entry, and on request: they change what the caller gives or gets.
 Pass make_edges_channels_last;
+Pass make_edges_int8;
 Pass remove_final_softmax;
 
 /// Joins a TRANSPOSE with the one before it, and makes a view of it if no byte moves.

@@ -65,6 +65,12 @@ struct Read {
   View to;
 };
 
+/// Gives the caller the Band's rows of a model output.
+struct Write {
+  std::size_t output = 0;
+  View from;
+};
+
 /// Moves the last `kept_rows` before the Band's rows to the ring's start.
 struct Slide {
   View ring;
@@ -111,7 +117,8 @@ struct Once {
 };
 
 struct Statement {
-  std::variant<Call, Inline, Copy, Wait, Fill, Read, Slide, Band, Loop, Run, If, While, Once> is;
+  std::variant<Call, Inline, Copy, Wait, Fill, Read, Write, Slide, Band, Loop, Run, If, While, Once>
+      is;
 };
 
 /// For std::visit: one function of several.
@@ -124,8 +131,8 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 /// One subgraph. However often it is run, it has one set of buffers.
 struct Procedure {
-  std::vector<View> inputs;  // One that Read supplies has no buffer here.
-  std::vector<View> outputs;
+  std::vector<View> inputs;   // One that Read supplies has no buffer here.
+  std::vector<View> outputs;  // Nor has one that Write gives away.
   Block body;
 };
 

@@ -55,6 +55,9 @@ class BlockPrinter {
          fill.data.empty() ? cat(int{fill.byte}) : counted(fill.data.size(), "byte") + " of data");
   }
   void operator()(const Read& read) { line("read input ", read.input, " -> ", symbol(read.to)); }
+  void operator()(const Write& write) {
+    line("write ", symbol(write.from), " -> output ", write.output);
+  }
   void operator()(const Slide& slide) {
     line("slide ", symbol(slide.ring.buffer), " keeping ", counted(slide.kept_rows, "row"));
   }

@@ -45,6 +45,7 @@ class TimelineWalk {
   }
   void operator()(const Fill& fill) { write(fill.buffer); }
   void operator()(const Read& rows) { write(rows.to.buffer); }
+  void operator()(const Write& rows) { read(rows.from.buffer); }
   /// The rows that it keeps were written in an earlier turn, so their ring spans the loop anyway.
   void operator()(const Slide& /*slide*/) {}
   void operator()(const Band& band) { walk(band.body); }

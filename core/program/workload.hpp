@@ -28,7 +28,7 @@ struct Rules {
   bool external_scratch = false;
   bool split_arenas = false;  // The inputs have an arena, and the outputs another.
   bool rewrite = false;
-  bool channels_last_edges = false;  // This and `logits` need `rewrite`.
+  bool channels_last_edges = false;  // This and the next two need `rewrite`.
   bool logits = false;
   bool int8_edges = false;    // The conversions at the model's edges are left out.
   bool writes_tiles = false;  // Tiles become ordinary operators of the planned model.
@@ -40,6 +40,14 @@ struct Rules {
   std::vector<std::string> to;            // These become its outputs.
   /// The plan is for the file's own shapes and operators, so nothing may be mended first.
   bool as_stored = false;
+
+  /// Returns the flag that asks for other inputs or outputs than the model's, or null.
+  const char* flag_that_changes_edges() const {
+    if (logits) return "--logits";
+    if (int8_edges) return "--io-type";
+    return channels_last_edges ? "--io-layout" : nullptr;
+  }
+  bool streams() const { return stream_input || stream_output; }
 };
 
 /// Where a runtime has a buffer otherwise than Toolkit would.

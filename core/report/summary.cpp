@@ -11,6 +11,7 @@
 #include "core/plan/occupancy.hpp"
 #include "core/plan/padding.hpp"
 #include "core/report/devices.hpp"
+#include "core/report/edge_advice.hpp"
 #include "core/report/estimates.hpp"
 #include "core/runtimes/runtime.hpp"
 
@@ -100,6 +101,11 @@ std::string padding(const Plan& plan) {
                               row("weights", plan.totals.weights_bytes, in_weights)});
 }
 
+bool makes_output(const Plan& plan, const Cascade& cascade) {
+  return std::ranges::any_of(plan.workload.graph.subgraphs[plan.workload.entry].outputs,
+                             [&](TensorId output) { return cascade.ring_of(output) != nullptr; });
+}
+
 std::string cascades(const Plan& plan) {
   std::vector<Row> rows;
   for (const Cascade& cascade : plan.schedule.cascades) {
@@ -114,7 +120,8 @@ std::string cascades(const Plan& plan) {
                     cat(counted(cascade.ticks_per_turn, "row"), " at a time"),
                     cat(counted(cascade.rings.size(), "ring"),
                         bytes == 0 ? "" : " of " + counted(bytes, "byte"),
-                        cascade.streams.empty() ? "" : ", from the streamed input")});
+                        cascade.streams.empty() ? "" : ", from the streamed input",
+                        makes_output(plan, cascade) ? ", to the streamed output" : "")});
   }
   if (rows.size() > kPeakRows) {
     rows[kPeakRows] = {cat("and ", rows.size() - kPeakRows, " more")};
@@ -319,8 +326,8 @@ std::string plan_summary(const Plan& plan, const std::string& model_name) {
   const std::vector<std::string> times = time_notes(plan);
   return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
              times.empty() ? "" : cat("\n", join(times, "\n"), "\n"), memories(plan), peak(plan),
-             padding(plan), cascades(plan), device_calls(plan), trade_off(plan),
-             fused_kernels(plan), fallbacks(plan), rewrite_summary(plan.workload),
+             edge_type_advice(plan), padding(plan), cascades(plan), device_calls(plan),
+             trade_off(plan), fused_kernels(plan), fallbacks(plan), rewrite_summary(plan.workload),
              notes.empty() ? "" : cat("\n", join(notes, "\n"), "\n"));
 }
 

@@ -117,7 +117,7 @@ KernelChoice named_kernel(const Graph& graph, OperatorRef ref, const Target& tar
 }  // namespace
 
 Rules without_changes(Rules rules) {
-  rules.rewrite = rules.channels_last_edges = rules.logits = false;
+  rules.rewrite = rules.channels_last_edges = rules.logits = rules.int8_edges = false;
   rules.channel_splits.clear();
   rules.input_shapes.clear();
   rules.from.clear();

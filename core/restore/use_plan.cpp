@@ -75,8 +75,8 @@ Plan plan_to_emit(const ModelFile& model, const PlanSource& source) {
 bool suits_one_firmware(const Plan& a, const Plan& b) {
   const auto shared = [](const Workload& workload) {
     const Rules& rules = workload.rules;
-    return std::tuple(profile_text(workload.profile), rules.stream_input, rules.keep_inputs,
-                      rules.external_inputs, rules.external_scratch);
+    return std::tuple(profile_text(workload.profile), rules.stream_input, rules.stream_output,
+                      rules.keep_inputs, rules.external_inputs, rules.external_scratch);
   };
   return shared(a.workload) == shared(b.workload);
 }

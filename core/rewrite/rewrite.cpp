@@ -179,6 +179,7 @@ void fix_dynamic_shapes(Rewritten& state) {
 Rewritten rewrite(Rewritten state, const RewriteSettings& settings, const PassNames& passes) {
   record_changes(state, kOrphans, remove_unused_tensors);
   if (settings.logits) run_on_entry(state, {kSoftmaxChange, remove_final_softmax}, settings);
+  if (settings.int8_edges) run_on_entry(state, {kEdgeTypeChange, make_edges_int8}, settings);
   if (settings.channels_last_edges) {
     run_on_entry(state, {"edges made channels-last", make_edges_channels_last}, settings);
   }

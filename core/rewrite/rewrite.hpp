@@ -12,6 +12,8 @@
 
 namespace toolkit {
 
+/// Names the change that `int8_edges` makes, if the model converts at its edges.
+inline constexpr const char* kEdgeTypeChange = "edges made int8";
 /// Names the change that `logits` makes, if the model ends in a softmax.
 inline constexpr const char* kSoftmaxChange = "final softmax left out";
 

@@ -38,9 +38,14 @@ Executor::Executor(const Workload& workload, const Program& program, const Place
   }
   for (const View& input : program.main().inputs)
     inputs_.push_back(storage_.bytes_of(input.buffer));
+  for (const View& output : program.main().outputs)
+    outputs_.push_back(storage_.bytes_of(output.buffer));
   run_ = bind(Run{program.entry});
   supplier_ = [this](std::size_t index, std::int32_t row, Span destination) {
     copy_bytes(input(index).subspan(row * destination.size(), destination.size()), destination);
+  };
+  taker_ = [this](std::size_t index, std::int32_t row, Span source) {
+    copy_bytes(source, output(index).subspan(row * source.size()));
   };
 }
 
@@ -142,6 +147,16 @@ Executor::Action Executor::bind(const Read& read) {
       supplier_(read.input, row, storage_.row_of(read.to, row));
     }
     observer_->supplied(read, rows_);
+  };
+}
+
+Executor::Action Executor::bind(const Write& write) {
+  const Subgraph& entry = workload_.graph.subgraphs[program_.entry];
+  outputs_[write.output] =
+      storage_.allocate(entry.tensors[entry.outputs[write.output]].size(), 1, 0);
+  return [this, &write] {
+    for (std::int32_t row = rows_.first; row < rows_.end; ++row)
+      taker_(write.output, row, storage_.row_of(write.from, row));
   };
 }
 

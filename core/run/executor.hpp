@@ -26,12 +26,12 @@ class Executor {
   /// Fill every input before each run: a run may overwrite them, unless the plan keeps inputs.
   Span input(std::size_t index) const { return inputs_[index]; }
   /// It is valid until an input is filled again.
-  Span output(std::size_t index) const {
-    return storage_.bytes_of(program_.main().outputs[index].buffer);
-  }
+  Span output(std::size_t index) const { return outputs_[index]; }
 
   /// Streamed inputs then come from `supplier`, instead of from input().
   void supply_rows(RowSupplier supplier) { supplier_ = std::move(supplier); }
+  /// Streamed outputs then go to `taker`, instead of to output().
+  void take_rows(RowTaker taker) { taker_ = std::move(taker); }
 
   /// A run then throws an InputError when its WHILE loops, together, would pass this many turns.
   void limit_iterations(std::uint64_t most) { iteration_limit_ = most; }
@@ -57,6 +57,7 @@ class Executor {
   Action bind(const Wait& wait);
   Action bind(const Fill& fill);
   Action bind(const Read& read);
+  Action bind(const Write& write);
   Action bind(const Slide& slide);
   Action bind(const Band& band);
   Action bind(const Loop& loop);
@@ -71,10 +72,12 @@ class Executor {
   std::map<const Call*, KernelCall> kernels_;
   std::set<std::string> substituted_;
   std::vector<Span> inputs_;
+  std::vector<Span> outputs_;
   std::vector<OperatorRef> bound_steps_;
   Action setup_;
   Action run_;
   RowSupplier supplier_;
+  RowTaker taker_;
   std::uint64_t iteration_limit_ = UINT64_MAX;
 
   RunObserver nobody_;

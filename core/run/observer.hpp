@@ -33,5 +33,7 @@ class RunObserver {
 
 /// Fills `destination` with one row of a streamed input. Rows are asked for in order, each once.
 using RowSupplier = std::function<void(std::size_t input, std::int32_t row, Span destination)>;
+/// Takes one row of a streamed output. Rows come in order, each once.
+using RowTaker = std::function<void(std::size_t output, std::int32_t row, Span source)>;
 
 }  // namespace toolkit

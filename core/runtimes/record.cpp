@@ -22,12 +22,14 @@ constexpr std::pair<const char*, bool Rules::*> kSwitches[] = {
     {"keep_inputs", &Rules::keep_inputs},
     {"external_inputs", &Rules::external_inputs},
     {"stream_input", &Rules::stream_input},
+    {"stream_output", &Rules::stream_output},
     {"constants_in_arena", &Rules::constants_in_arena},
     {"external_scratch", &Rules::external_scratch},
     {"split_arenas", &Rules::split_arenas},
     {"rewrite", &Rules::rewrite},
     {"channels_last_edges", &Rules::channels_last_edges},
     {"logits", &Rules::logits},
+    {"int8_edges", &Rules::int8_edges},
 };
 
 constexpr std::pair<const char*, std::vector<std::string> Rules::*> kCutNames[] = {

@@ -42,6 +42,7 @@ Rules fit_rules(const RuntimeRules& runtime, Rules rules, SubgraphId entry) {
     throw UsageError("--keep-inputs, --external-inputs and --stream-input exclude each other");
   }
   refuse(rules.stream_input && !runtime.tiles, "--stream-input", "takes inputs whole");
+  refuse(rules.stream_output && !runtime.tiles, "--stream-output", "gives outputs whole");
   refuse(entry != 0 && !runtime.takes_any_entry, "--signature", "runs only the first subgraph");
   refuse(rules.external_inputs && !runtime.takes_callers_memory, "--external-inputs",
          "keeps inputs in its arena");

@@ -77,7 +77,7 @@ class Planner {
   /// Plans whole operators first, and then tiles them if the goal or the room calls for it.
   Found search() {
     const bool tiles_anyway =
-        may_tile_ && (workload_.profile.goal == Goal::size || workload_.rules.stream_input);
+        may_tile_ && (workload_.profile.goal == Goal::size || workload_.rules.streams());
     if (options_.strategy == Strategy::search) {
       Effort share = effort_.part(may_tile_ ? 0.6 : 1);
       search_.search_whole(share, !tiles_anyway);
@@ -94,16 +94,19 @@ class Planner {
       }
     }
     if (may_move_) run_beside_devices(found);
-    if (workload_.rules.stream_input && !streams_) {
-      const std::string warning =
-          "--stream-input has no effect: " + obstacle_to_streaming(workload_);
-      if (std::ranges::count(workload_.warnings, warning) == 0)
-        workload_.warnings.push_back(warning);
+    if (workload_.rules.stream_input && !streams_)
+      warn("--stream-input has no effect: " + obstacle_to_streaming(workload_));
+    if (workload_.rules.stream_output &&
+        statements_of_kind<Write>(found.placed.lowering->program.main().body).empty()) {
+      warn("--stream-output has no effect: no output is made by rows and read by nothing else");
     }
     return found;
   }
 
  private:
+  void warn(const std::string& warning) {
+    if (std::ranges::count(workload_.warnings, warning) == 0) workload_.warnings.push_back(warning);
+  }
   Totals ram_of(const Placed& placed) const {
     return add_up_ram(workload_, placed.lowering->program, placed.placement);
   }
@@ -351,8 +354,9 @@ Found search_within_gap(Workload& workload, const PlanOptions& options) {
 }  // namespace
 
 Plan make_plan(Workload workload, const PlanOptions& options) {
-  if (workload.rules.stream_input && options.strategy != Strategy::search) {
-    throw UsageError("--stream-input needs tiling, which --strategy greedy-by-size leaves out");
+  if (workload.rules.streams() && options.strategy != Strategy::search) {
+    throw UsageError(workload.rules.stream_input ? "--stream-input" : "--stream-output",
+                     " needs tiling, which --strategy greedy-by-size leaves out");
   }
   check_memory_needs(workload);
   Found found = search_within_gap(workload, options);

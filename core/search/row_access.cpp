@@ -40,4 +40,22 @@ std::optional<RowAccess> row_access(const Workload& workload, OperatorRef ref) {
   return access;
 }
 
+std::vector<TensorId> outputs_to_stream(const Workload& workload) {
+  if (!workload.rules.stream_output) return {};
+  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
+  std::vector<OperatorId> writers = producers(entry);
+  for (const Operator& op : entry.operators) {
+    for (const TensorId input : op.inputs) {
+      if (input != kNoTensor) writers[input] = -1;
+    }
+  }
+  std::vector<TensorId> outputs;
+  for (const TensorId output : entry.outputs) {
+    const OperatorId writer = std::exchange(writers[output], -1);
+    const auto access = writer < 0 ? std::nullopt : row_access(workload, {workload.entry, writer});
+    if (access && !access->accumulates) outputs.push_back(output);
+  }
+  return outputs;
+}
+
 }  // namespace toolkit

@@ -25,6 +25,20 @@ order::Problem without_values(order::Problem problem, const std::vector<TensorId
   return problem;
 }
 
+/// The caller takes these outputs by rows, so they are never whole.
+order::Problem without_outputs(order::Problem problem, const std::vector<TensorId>& streamed,
+                               const Subgraph& entry, const std::vector<TensorId>& storage) {
+  for (const TensorId output : streamed) problem.values[storage[output]].kept = false;
+  for (const TensorId output : entry.outputs) {
+    if (std::ranges::count(streamed, output) == 0) problem.values[storage[output]].kept = true;
+  }
+  for (order::Task& task : problem.tasks) {
+    if (std::ranges::find_first_of(task.writes, streamed) != task.writes.end())
+      task.savings.clear();
+  }
+  return without_values(std::move(problem), streamed);
+}
+
 class SegmentFinder {
  public:
   SegmentFinder(const Workload& workload, const Ordering& ordering,
@@ -34,7 +48,9 @@ class SegmentFinder {
         subgraph_(workload.graph.subgraphs[workload.entry]),
         order_(ordering.order[workload.entry]),
         storage_(ordering.entry_storage),
-        problem_(without_values(ordering.entry_problem, streamed)),
+        streamed_outputs_(outputs_to_stream(workload)),
+        problem_(without_outputs(without_values(ordering.entry_problem, streamed),
+                                 streamed_outputs_, subgraph_, storage_)),
         flow_(problem_),
         timeline_(flow_, ordering.entry_sequence),
         effort_(effort),
@@ -46,7 +62,7 @@ class SegmentFinder {
         first_stream_reader_ = std::min(first_stream_reader_, step);
         streams_end_ = step + 1;
       }
-      if (!effort_.spend(100) && !costs_.is_too_long(order_[step])) continue;
+      if (!effort_.spend(100) && !must_run_by_rows(step)) continue;
       if (auto access = row_access(workload, {workload.entry, order_[step]})) {
         effort_.spend(kWorkPerRow * access->reads.size());
         sources_[step].emplace(workload, order_[step], std::move(*access));
@@ -59,7 +75,7 @@ class SegmentFinder {
     for (std::size_t step = 0; step < order_.size(); ++step) {
       if (!sources_[step]) floor_ = std::max(floor_, timeline_.moves[step].cost);
       if (reads_streams(step, step + 1)) continue;
-      if (sources_[step] && costs_.is_too_long(order_[step]))
+      if (sources_[step] && must_run_by_rows(step))
         add_cascades(step, step + 1, kAnyLoad, segments);
       if (segments.by_last_step[step].empty())
         segments.by_last_step[step].push_back(whole_step(step));
@@ -85,7 +101,13 @@ class SegmentFinder {
   bool reads_streams(std::size_t first, std::size_t end) const {
     return first < streams_end_ && end > first_stream_reader_;
   }
+  bool must_run_by_rows(std::size_t step) const {
+    return costs_.is_too_long(order_[step]) ||
+           std::ranges::find_first_of(op(step).outputs, streamed_outputs_) !=
+               op(step).outputs.end();
+  }
   bool is_needed_from(TensorId tensor, std::size_t step) const {
+    if (std::ranges::count(streamed_outputs_, tensor) != 0) return false;
     const TensorId value = storage_[tensor];
     return flow_.values[value].kept || timeline_.last_read[value] >= step;
   }
@@ -141,7 +163,7 @@ class SegmentFinder {
 
   /// An operator that runs by rows on its own saves only the scratch that depends on its band.
   void add_lone_stage(std::size_t step, Segments& segments) {
-    if (!sources_[step] || reads_streams(step, step + 1) || costs_.is_too_long(order_[step]) ||
+    if (!sources_[step] || reads_streams(step, step + 1) || must_run_by_rows(step) ||
         !workload_.kernel({workload_.entry, order_[step]}).has_scratch_by_band()) {
       return;
     }
@@ -300,6 +322,7 @@ class SegmentFinder {
   const Subgraph& subgraph_;
   const std::vector<OperatorId>& order_;
   const std::vector<TensorId>& storage_;
+  std::vector<TensorId> streamed_outputs_;
   order::Problem problem_;
   order::Flow flow_;
   order::Timeline timeline_;

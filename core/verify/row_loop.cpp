@@ -1,6 +1,13 @@
 #include "core/verify/row_loop.hpp"
 
 namespace toolkit {
+namespace {
+
+TensorRef output_at(const Workload& workload, std::size_t index) {
+  return {workload.entry, workload.graph.subgraphs[workload.entry].outputs[index]};
+}
+
+}  // namespace
 
 template <class Visit>
 void RowLoop::each_run(TensorRef tensor, const View& view, RowRange rows, const Actor& actor,
@@ -146,6 +153,19 @@ void RowLoop::play(const Read& read, RowRange rows) {
   }
 }
 
+bool RowLoop::play(const Write& write, RowRange rows) {
+  const Workload& workload = playback_.workload;
+  const TensorRef output = output_at(workload, write.output);
+  const std::optional<definition::Image> image = definition::as_image(workload.graph[output]);
+  if (!workload.rules.stream_output || !image || rows.end > image->height ||
+      std::exchange(rows_written_[write.output], rows.end) != rows.first) {
+    playback_.faults.corruption(describe(workload.graph, output), " cannot be streamed as planned");
+    return false;
+  }
+  read_rows(output, write.from, rows, {{}, "the caller"});
+  return rows.first == 0;
+}
+
 void RowLoop::play(const Slide& statement, RowRange rows) {
   const BufferIndex ring = statement.ring.buffer;
   std::int32_t& top = tops_[ring];
@@ -166,6 +186,12 @@ void RowLoop::finish(const Loop& loop) {
     if (maker.done == maker.height) continue;
     playback_.faults.corruption("the loop ends after ", maker.done, " of the ", maker.height,
                                 " rows for ", describe(playback_.workload.graph, tensor));
+  }
+  for (const auto& [index, rows] : rows_written_) {
+    const TensorRef output = output_at(playback_.workload, index);
+    if (rows == definition::as_image(playback_.workload.graph[output])->height) continue;
+    playback_.faults.corruption("the caller gets only ", counted(rows, "row"), " of ",
+                                describe(playback_.workload.graph, output));
   }
   // The statements of a band that never starts have not been checked.
   for (const Band* band : statements_of_kind<Band>(loop.body)) {

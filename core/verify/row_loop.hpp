@@ -16,6 +16,8 @@ class RowLoop {
   /// Returns whether this is the operator's first band.
   bool play(const Call& call, RowRange rows);
   void play(const Read& read, RowRange rows);
+  /// Returns whether these are the output's first rows.
+  bool play(const Write& write, RowRange rows);
   void play(const Slide& statement, RowRange rows);
   /// Reports what the loop has begun and not finished.
   void finish(const Loop& loop);
@@ -42,7 +44,8 @@ class RowLoop {
 
   Playback& playback_;
   Labels& labels_;
-  std::map<TensorRef, Maker> makers_;  // They are keyed by what they make.
+  std::map<TensorRef, Maker> makers_;                 // They are keyed by what they make.
+  std::map<std::size_t, std::int32_t> rows_written_;  // The caller has so many of each output.
   /// By operator and input: the value that its first band read whole, which all others must too.
   std::map<std::pair<OperatorId, std::size_t>, Value> whole_inputs_;
   std::map<BufferIndex, std::int32_t> tops_;  // Each sliding ring has this row at its start.

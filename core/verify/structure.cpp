@@ -67,6 +67,8 @@ bool slides_each_ring_once(const Loop& loop) {
   };
   return std::ranges::all_of(statements_of_kind<Read>(loop.body), has_slide,
                              [](const Read* read) { return read->to; }) &&
+         std::ranges::all_of(statements_of_kind<Write>(loop.body), has_slide,
+                             [](const Write* write) { return write->from; }) &&
          std::ranges::all_of(statements_of_kind<Call>(loop.body), [&](const Call* call) {
            return std::ranges::all_of(call->inputs, has_slide) &&
                   std::ranges::all_of(call->outputs, has_slide);
@@ -154,6 +156,11 @@ class FormCheck {
   bool holds(const Read& read, Scope scope) const {
     return scope == Scope::band && subgraph_ == workload_.entry && read.to.exists() &&
            is_known(read.to) && read.input < workload_.graph.subgraphs[subgraph_].inputs.size();
+  }
+  bool holds(const Write& write, Scope scope) const {
+    return scope == Scope::band && subgraph_ == workload_.entry && write.from.exists() &&
+           is_known(write.from) &&
+           write.output < workload_.graph.subgraphs[subgraph_].outputs.size();
   }
   bool holds(const Slide& slide, Scope scope) const {
     return scope == Scope::band && slide.ring.slides && is_known(slide.ring) &&

@@ -1,5 +1,7 @@
 #include "core/verify/verifier.hpp"
 
+#include <set>
+
 #include "core/program/first_value.hpp"
 #include "core/verify/inline_step.hpp"
 #include "core/verify/row_loop.hpp"
@@ -140,6 +142,11 @@ class Player {
     labels_.expect_no_moves();
     for (std::size_t i = 0; i < subgraph.outputs.size(); ++i) {
       const TensorRef output{id, subgraph.outputs[i]};
+      if (id == program_.entry && written_outputs_.contains(i)) {
+        if (written_outputs_.count(i) == 1 && !procedure.outputs[i].exists()) continue;
+        playback_.faults.corruption("the caller gets ", describe(workload_.graph, output),
+                                    " twice");
+      }
       playback_.read(playback_.whole(output, procedure.outputs[i]), playback_.value_of(output), {});
     }
     check_each_ran_once(id, played);
@@ -182,6 +189,9 @@ class Player {
                            if (rows_loop.play(call, rows)) played.push_back(call.op.op);
                          },
                          [&](const Read& read) { rows_loop.play(read, rows); },
+                         [&](const Write& write) {
+                           if (rows_loop.play(write, rows)) written_outputs_.insert(write.output);
+                         },
                          [&](const Slide& slide) { rows_loop.play(slide, rows); },
                          [](const auto& /*not_well_formed_here*/) {},
                      },
@@ -226,6 +236,7 @@ class Player {
   Labels& labels_;
   VariableOrder variable_order_;
   std::vector<std::pair<BufferIndex, TensorRef>> inputs_;  // The caller supplies these whole.
+  std::multiset<std::size_t> written_outputs_;             // It takes these by rows.
 };
 
 }  // namespace

@@ -34,6 +34,8 @@ void feed_model(const Bytes& input) {
                                     &Rules::keep_inputs,
                                     &Rules::external_inputs,
                                     &Rules::stream_input,
+                                    &Rules::stream_output,
+                                    &Rules::int8_edges,
                                     &Rules::constants_in_arena,
                                     &Rules::external_scratch,
                                     &Rules::channels_last_edges,

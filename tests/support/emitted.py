@@ -40,10 +40,20 @@ int rows(void* context, int input, int row, void* destination) {
   return 0;
 }
 
+static char* taken[NET_OUTPUT_COUNT + 1];
+static int rows_taken[NET_OUTPUT_COUNT + 1];
+
+int sink(void* context, int output, int row, const void* source) {
+  const size_t size = ((const size_t*)context)[output];
+  if (row != rows_taken[output]++) exit(7);
+  memcpy(taken[output] + row * size, source, size);
+  return 0;
+}
+
 int main(void) {
-  static size_t row_bytes[NET_INPUT_COUNT + 1];
+  static size_t row_bytes[NET_INPUT_COUNT + 1], sink_bytes[NET_OUTPUT_COUNT + 1];
   @SETUP
-  (void)row_bytes;
+  (void)row_bytes, (void)sink_bytes;
   for (int i = 0; i < NET_INPUT_COUNT; ++i) {
     if (given[i] == NULL) given[i] = block(net_input_bytes(i), 1);
   }
@@ -56,7 +66,9 @@ int main(void) {
     const int status = net_invoke(@ARGUMENTS);
     if (status != NET_OK) return status;
     for (int i = 0; i < NET_OUTPUT_COUNT; ++i) {
-      if (net_output_bytes(i) != 0) fwrite(net_output(@MEMORY i), 1, net_output_bytes(i), stdout);
+      const void* const bytes = taken[i] != NULL ? taken[i] : net_output(@MEMORY i);
+      if (net_output_bytes(i) != 0) fwrite(bytes, 1, net_output_bytes(i), stdout);
+      rows_taken[i] = 0;
     }
   }
   return 0;
@@ -82,11 +94,16 @@ def _program_for(header: str, runs: int) -> str:
             setup.append(f"given[{name[6:]}] = block({size}, {macro}_ALIGNMENT);")
         elif name in ("rows", "context"):
             arguments.append("rows" if name == "rows" else "row_bytes")
+        elif name in ("sink", "sink_context"):
+            arguments.append("sink" if name == "sink" else "sink_bytes")
         else:
             memory.append(name)
             setup.append(f"static void* {name}; {name} = block({macro}_BYTES, {macro}_ALIGNMENT);")
     for index in re.findall(r"NET_INPUT_(\d+)_ROW_BYTES", header):
         setup.append(f"row_bytes[{index}] = NET_INPUT_{index}_ROW_BYTES;")
+    for index in re.findall(r"NET_OUTPUT_(\d+)_ROW_BYTES", header):
+        setup.append(f"sink_bytes[{index}] = NET_OUTPUT_{index}_ROW_BYTES;")
+        setup.append(f"taken[{index}] = block(NET_OUTPUT_{index}_BYTES, 1);")
     if memory:
         setup.append(f"net_reset({', '.join(memory)});")
     return (

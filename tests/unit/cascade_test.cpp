@@ -120,7 +120,9 @@ TEST_SUITE("cascade") {
       CAPTURE(seed);
       const Graph graph = random_network(seed);
       const char* profile = std::array{"cortex-m55", "mcu", "library", "mcu"}[seed % 4];
-      const Rules rules{.keep_inputs = seed % 9 == 1, .stream_input = seed % 3 == 0};
+      const Rules rules{.keep_inputs = seed % 9 == 1,
+                        .stream_input = seed % 3 == 0,
+                        .stream_output = seed % 5 < 2};
       const Target small = target_for(profile, Goal::size);
       const Plan least = make_plan(workload_of(graph, small, rules));
       REQUIRE(checked_run(least, small) == "");

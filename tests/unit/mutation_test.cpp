@@ -34,6 +34,7 @@ struct Subject {
     rules.constants_in_arena = random() % 8 == 0;
     if (seed % 7 < 2) return make_plan(workload_of(random_control_flow(seed), target, rules));
     rules.stream_input = inputs >= 4;
+    rules.stream_output = seed % 3 == 0;
     if (seed % 49 > 3) return make_plan(workload_of(random_network(seed), target, rules));
     rules.rewrite = true;
     return plan_model(read_model(TOOLKIT_PROFILE_DIR "/../examples/digits_int8.tflite"),
@@ -67,6 +68,7 @@ class Mutant {
     }
     // The executor takes a row of a ring as a part of its buffer, which the slack does not widen.
     for (const Read* read : all_of_kind<Read>(program)) is_safe_to_run &= !read->to.slides;
+    for (const Write* write : all_of_kind<Write>(program)) is_safe_to_run &= !write->from.slides;
   }
 
   Program program;
@@ -234,6 +236,7 @@ void count_features(Program program, std::map<std::string, std::size_t>& counts)
   const auto count = [&](const char* feature, bool has) { counts[feature] += has ? 1 : 0; };
   count("a loop", !all_of_kind<Loop>(program).empty());
   count("a streamed input", !all_of_kind<Read>(program).empty());
+  count("a streamed output", !all_of_kind<Write>(program).empty());
   count("a slide", !all_of_kind<Slide>(program).empty());
   count("an accumulator", std::ranges::any_of(all_of_kind<Call>(program), accumulates));
   count("an if", !all_of_kind<If>(program).empty());

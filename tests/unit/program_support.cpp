@@ -271,6 +271,7 @@ std::vector<View*> views_of(Program& program) {
     for (View& view : step->outputs) views.push_back(&view);
   }
   for (Read* read : all_of_kind<Read>(program)) views.push_back(&read->to);
+  for (Write* write : all_of_kind<Write>(program)) views.push_back(&write->from);
   for (Slide* slide : all_of_kind<Slide>(program)) views.push_back(&slide->ring);
   return views;
 }

@@ -31,6 +31,8 @@ struct SessionOptions {
   bool stream_input = false;
   bool io_layout_nhwc = false;
   bool logits = false;
+  bool stream_output = false;
+  bool io_type_int8 = false;
   double max_recompute = 1;
 };
 
@@ -55,6 +57,9 @@ class __attribute__((visibility("default"))) Session {
   /// Fills `destination` with one row of a streamed input. Rows come in order, each once a run.
   using RowSource =
       std::function<void(std::size_t input, std::int32_t row, std::span<std::byte> destination)>;
+  /// Takes one row of a streamed output, whose bytes last only for the call.
+  using RowSink =
+      std::function<void(std::size_t output, std::int32_t row, std::span<const std::byte> source)>;
 
   /// Allocates all memory. Throws also if the model does not fit the budget or the profile.
   explicit Session(const std::string& model_path, const SessionOptions& options = {});
@@ -82,6 +87,8 @@ class __attribute__((visibility("default"))) Session {
   void bind_output(std::size_t index, std::span<std::byte> memory);
   /// This is for `stream_input`. An input that cannot be streamed is still taken from input().
   void bind_rows(RowSource source);
+  /// This is for `stream_output`. An output that cannot be streamed is still in output().
+  void bind_output_rows(RowSink sink);
 
   /// A run then throws when its WHILE loops, together, would pass this many turns. Bound outputs
   /// are then not written, and variables keep what it had assigned. By default there is no limit.
