@@ -41,7 +41,8 @@ main operand: the source of a conversion, or the activations of a layer. i16 lay
 The answers are for typical shapes and options. [Running](running.md#kernels),
 [TFLM's kernels](tflm-kernels.md#what-tflm-cannot-run) and [Targets](targets.md) give the
 exceptions, and `toolkit plan -v` names the kernel of every operator in your model. A builtin
-operator that is missing here has no kernel under `native` or `tflm`. Custom operators and
+operator that is missing here has no kernel under `native` or `tflm`.
+[Custom operators](custom-operators.md) and
 [ONE's runtimes](migrating-from-one.md) are not listed. The plugins `riscv` and `ethosu` have their
 own pages: [what `riscv` takes](kernels/riscv.md), and [Ethos-U](ethos-u.md).
 

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
+#include "core/rewrite/custom_operators.hpp"
 #include "core/rewrite/cut.hpp"
 #include "core/rewrite/known_values.hpp"
 #include "core/rewrite/tensor_names.hpp"
@@ -108,6 +109,23 @@ void check_is_no_arithmetic(const Graph& graph, TensorRef input, const InferredS
                    " follows from shapes and constants alone, so it cannot be an input");
 }
 
+/// An operator that the profile declares without a function could be planned, but not run.
+void settle_custom_operators(Rewritten& state, const RewriteSettings& settings) {
+  const auto has_custom = [](const Subgraph& subgraph) {
+    return std::ranges::count(subgraph.operators, OpCode::CUSTOM, &Operator::code) != 0;
+  };
+  if (std::ranges::none_of(state.graph.subgraphs, has_custom)) return;
+  const IsTaken is_taken = [&](const Subgraph& subgraph, const Operator& op) {
+    const std::string runner = settings.runner(subgraph, op);
+    return !runner.empty() && runner != kProfilePlugin;
+  };
+  record_changes(state, "custom operators adapted",
+                 [&](Graph& graph) { return adapt_custom_operators(graph, is_taken); });
+  record_changes(state, "circular buffers adapted", [&](Graph& graph) {
+    return gate_circular_buffers(graph, settings.entry, is_taken);
+  });
+}
+
 }  // namespace
 
 Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rules& rules) {
@@ -146,6 +164,8 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     if (!from.empty()) graph = cut(graph, entry, from, {});
     return from.size();
   });
+  if (settings.native && !rules.as_stored && !is_compiled_by_vela(model.graph))
+    settle_custom_operators(state, settings);
   if (runtime.mend != nullptr) runtime.mend(state, model, settings, rules.as_stored);
   return state;
 }

@@ -5,6 +5,7 @@
 
 #include "core/channels/dead_channels.hpp"
 #include "core/passes/passes.hpp"
+#include "core/rewrite/custom_operators.hpp"
 
 namespace toolkit {
 namespace {
@@ -22,6 +23,7 @@ constexpr const char* kDuplicates = "duplicate constants merged";
 
 constexpr NamedPass kCleanUp[] = {
     {kDead, remove_dead_operators},
+    {"dequantisations folded into detection", fold_dequantize_into_detection},
     {"constant operators folded", fold_constants},
     {"reshapes merged or removed", merge_reshapes},
     {"transposes merged, removed or made views", merge_transposes},

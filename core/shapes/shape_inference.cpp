@@ -8,6 +8,7 @@
 #include "core/graph/about.hpp"
 #include "core/graph/control_flow.hpp"
 #include "core/graph/validate.hpp"
+#include "core/shapes/custom_shapes.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/shapes/shape_rules.hpp"
 
@@ -160,7 +161,7 @@ class ShapeInference {
     const ShapeQuery query(graph_.subgraphs[ref.subgraph], op, result_.values[ref.subgraph]);
     ShapeRule* const rule = shape_rule_of(op.code);
     if (rule == nullptr) {
-      keep_opaque_outputs(ref);
+      if (!infer_custom(ref, query)) keep_opaque_outputs(ref);
       return;
     }
     const OutputShapes shapes = rule(query);
@@ -187,6 +188,16 @@ class ShapeInference {
     }
     check_operand_shapes(graph_, ref);
     if (all_inferred) work_out_values(ref, query);
+  }
+
+  /// Converters do not know these operators, so the shapes that they store count for nothing. A
+  /// plan that was made for the file as it is keeps them.
+  bool infer_custom(OperatorRef ref, const ShapeQuery& query) {
+    const auto shapes =
+        request_.needed == ShapesNeeded::nowhere ? std::nullopt : custom_output_shapes(query);
+    for (std::size_t i = 0; shapes && i < shapes->size(); ++i)
+      assign({ref.subgraph, graph_[ref].outputs[i]}, narrowed((*shapes)[i]));
+    return shapes.has_value();
   }
 
   /// A file that fixes one size and computes another is damaged, and either may be the wrong one.

@@ -1,5 +1,6 @@
 #include "plugins/portable/portable.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "plugins/portable/record.hpp"
@@ -12,7 +13,11 @@ constexpr Record kRunByHost[] = {
     {"READ_VARIABLE", "r>.", {}},   {"VAR_HANDLE", ">r", {}}, {"WHILE", ".*>.*", {}},
 };
 
-const Record* find_record(std::string_view name) {
+const Record* find_record(const sdk::Operator& op) {
+  if (op.name() == "CUSTOM") {
+    const auto found = std::ranges::find(custom_records(), op.custom_name(), &Record::name);
+    return found == custom_records().end() ? nullptr : &*found;
+  }
   static const auto by_name = [] {
     std::map<std::string_view, const Record*> records;
     for (const std::span<const Record> family :
@@ -22,7 +27,7 @@ const Record* find_record(std::string_view name) {
     }
     return records;
   }();
-  const auto found = by_name.find(name);
+  const auto found = by_name.find(op.name());
   return found == by_name.end() ? nullptr : found->second;
 }
 
@@ -30,7 +35,9 @@ const Record* find_record(std::string_view name) {
 
 sdk::Answer choose(const sdk::Operator& op) {
   return with_remedy(answer_of([&] {
-    const Record* record = find_record(op.name());
+    const Record* record = find_record(op);
+    require(record != nullptr || op.name() != "CUSTOM",
+            "it is no custom operator that Toolkit knows", "supply its kernel");
     require(record != nullptr, "there is no portable kernel for it");
     require_operands(op, record->operands, record->types);
     require(!is_hybrid(op),
@@ -53,7 +60,7 @@ std::unique_ptr<Layer> prepare(const sdk::Operator& op, const sdk::Values& value
   const sdk::Answer answer = choose(op);
   if (const auto* no = std::get_if<sdk::Rejection>(&answer))
     throw std::invalid_argument(no->reason);
-  const Record* record = find_record(op.name());
+  const Record* record = find_record(op);
   if (record->prepare == nullptr) throw std::invalid_argument("it has no kernel to prepare");
   std::unique_ptr<Layer> layer = record->prepare(op, values);
   layer->takes_rows = std::get<sdk::Kernel>(answer).rows != TK_ROWS_WHOLE;

@@ -64,7 +64,7 @@ def measure(family: str, core: str, goals: Sequence[str], layers: Sequence[Opera
     samples = Samples()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        base = "mcu" if family == "portable" else core
+        base = "mcu" if family.startswith("portable") else core
         profile = cli.write_json(
             folder / "fit.json", {"extends": base, "core": core, "flash": _FLASH}
         )

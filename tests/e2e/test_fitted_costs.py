@@ -39,7 +39,7 @@ def test_fresh_layers_of_a_family(family: str, core: str, tmp_path: Path) -> Non
     importlib.import_module(f"support.costs.families.{family}").draw(layers)
     drawn = layers.rng.permutation(len(layers.operators))[:24]
     (model,) = models.whole_models([layers.operators[i] for i in drawn])
-    base = "mcu" if family == "portable" else core
+    base = "mcu" if family.startswith("portable") else core
     profile = cli.write_json(tmp_path / "profile.json", {"extends": base, "core": core})
     flags = "--no-rewrite", "--optimize", "speed", "--strategy", "greedy-by-size"
     # No network has dozens of inputs, whose accessors the host bounds loosely.

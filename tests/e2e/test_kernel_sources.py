@@ -7,6 +7,7 @@ import pytest
 
 from support import cli, emitted, firmware
 from support.bottlenecks import Bottleneck
+from support.custom_operators import custom_samples
 from support.model import Model, Subgraph
 from support.network import Network
 from support.operator_samples import sample_operators
@@ -30,7 +31,7 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
         shipped.update(files)
 
     for dtype in ("float32", "int8", "uint8", "int16", "int32", "int64", "float16", "bool"):
-        operators = sample_operators(dtype)
+        operators = sample_operators(dtype) + (custom_samples() if dtype == "float32" else [])
         steps = cli.plan(model_of(operators, tmp_path), "mcu", "--allow-unsupported", *AS_GIVEN)
         for step in steps["steps"]:
             kernel = step["kernel"] or ""

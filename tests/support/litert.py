@@ -10,9 +10,12 @@ from support.tflm import Arrays
 
 
 def _invoked(model: Path, inputs: Arrays, preserve: bool = False) -> Any:
+    # Only the default delegate has MediaPipe's transposed convolution.
+    is_delegated = b"Convolution2DTransposeBias" in model.read_bytes()
+    resolver = OpResolverType.AUTO if is_delegated else OpResolverType.BUILTIN_REF
     interpreter = Interpreter(
         str(model),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+        experimental_op_resolver_type=resolver,
         experimental_preserve_all_tensors=preserve,
     )
     interpreter.allocate_tensors()

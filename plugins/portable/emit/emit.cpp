@@ -41,6 +41,11 @@ KernelSources::Needs source_needs() {
       {"tkp_window.h", {"tkp_call.h"}},
       {"tkp_window.c", {"tkp_window.h", "tkp_math.h"}},
 
+      {"tkp_custom.h", {"tkp_window.h"}},
+      {"tkp_detect.c", {"tkp_custom.h", "tkp_math.h"}},
+      {"tkp_indexed_pool.c", {"tkp_custom.h", "tkp_math.h"}},
+      {"tkp_shift_in.c", {"tkp_custom.h"}},
+
       {"tkp_map.h", {"tkp_call.h", "tkp_math.h"}},
       {"tkp_map.c", {"tkp_map.h"}},
       {"tkp_binary.c", {"tkp_map.c"}},
@@ -115,7 +120,7 @@ costs::Writer writer_of(const sdk::Operator& op, const Layer& layer,
                         const MoreWork& add_work = {}) {
   const auto kernel = std::get<sdk::Kernel>(choose(op));
   return {
-      "portable", kernel,
+      op.name() == "CUSTOM" ? "portable_custom" : "portable", kernel,
       [&, kernel, add_work](const tk_emit_call& call, const sdk::Emitter& out, costs::Work* work) {
         write_layer(op, layer, kernel, call, out);
         if (work == nullptr) return;

@@ -28,6 +28,7 @@ struct Counting {
 /// It counts calls of memcpy, each for so many bytes.
 void count_copies(double copies, std::int64_t bytes, costs::Work& work);
 
+void count_custom_work(const Counting& counting);
 void count_layer_work(const Counting& counting);
 void count_map_work(const Counting& counting);
 void count_move_work(const Counting& counting);

@@ -27,10 +27,13 @@ sdk::FixedPoint checked_factor(double real, int max_shift) {
 }
 
 std::pair<float, float> real_activation_range(const sdk::Operator& op) {
+  return real_activation_range(op.options().integer("fused_activation_function"));
+}
+
+std::pair<float, float> real_activation_range(std::int64_t activation) {
   // They go in the order NONE, RELU, RELU_N1_TO_1 and RELU6.
   constexpr std::pair<float, float> kRanges[] = {
       {-FLT_MAX, FLT_MAX}, {0, FLT_MAX}, {-1, 1}, {0, 6}};
-  const std::int64_t activation = op.options().integer("fused_activation_function");
   require(activation >= 0 && activation < std::ssize(kRanges),
           "its fused activation must be a RELU, or none");
   return kRanges[activation];

@@ -33,6 +33,7 @@ void require_weights(const sdk::Tensor& weights, Types types);
 sdk::FixedPoint checked_factor(double real, int max_shift = 30);
 /// It returns the clamp of the fused activation. It declines one that is no clamp.
 std::pair<float, float> real_activation_range(const sdk::Operator& op);
+std::pair<float, float> real_activation_range(std::int64_t activation);
 /// It declines a window whose positions do not fit 32 bits.
 void require_modest_window(const Window& window);
 
