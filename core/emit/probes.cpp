@@ -103,10 +103,10 @@ std::string Probes::statements(const Call& call, bool in_band, std::size_t step,
 }
 
 std::string probe_declarations(const std::vector<ModelInterface>& models) {
-  std::string text = kProber;
+  std::string text = cat(kProber, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
   for (const ModelInterface& model : models)
     text += cat("int ", model.probed_invoke(), "(", declare(model.run_parameters("")), ");\n");
-  return text + "\n";
+  return text + "#ifdef __cplusplus\n}\n#endif\n\n";
 }
 
 }  // namespace toolkit

@@ -165,7 +165,7 @@ std::string run_on_zeros(const ModelInterface& model) {
       body += zeroed_array(cat("input_", i),
                            cat(port.macro, "_BYTES + ", port.macro, "_OVER_READ_BYTES"),
                            port.macro + "_ALIGNMENT");
-      arguments.push_back(cat("(const void*)input_", i));
+      arguments.push_back(cat("(const ", c_type(port.tensor->type), "*)(const void*)input_", i));
     } else if (port.supply == Port::Supply::rows) {
       rows += cat("if (input == ", i, ") memset(destination, 0, ", port.macro, "_ROW_BYTES);\n");
     } else if (port.tensor->size() != 0) {

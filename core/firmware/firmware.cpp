@@ -32,6 +32,14 @@ constexpr const char* kNoContraction =
 
 )";
 
+constexpr const char* kAsCpp =
+    R"(/* As in C, members without an initialiser are meant to be zero. */
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
+)";
+
 /// A header of one of these names would hide the C library's.
 constexpr std::string_view kStandardHeaders =
     " alloca assert complex ctype endian errno features fenv float inttypes iso646 limits locale "
@@ -120,9 +128,9 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
                                    aligned_access_prelude(target.profile()));
   const std::string probes = self_test ? probe_declarations(interfaces) : "";
   add(".h", firmware_header(shared, interfaces, options.cycles_main));
-  add(".c", cat(kNoContraction, includes, "#include \"", name, "_constants.h\"\n#include \"", name,
-                "_kernels.h\"\n\n", source_prelude(shared), probes, arenas.definitions,
-                entry_point_helpers(functions), functions));
+  add(".c", cat(kNoContraction, kAsCpp, includes, "#include \"", name,
+                "_constants.h\"\n#include \"", name, "_kernels.h\"\n\n", source_prelude(shared),
+                probes, arenas.definitions, entry_point_helpers(functions), functions));
   if (has_fragment) add(".ld", arenas.linker_fragment);
   const std::string part = c_comment(cat("Part of ", name, ".c: include it nowhere else.")) + "\n";
   add("_constants.h", part + constant_attributes(shared) + constants);

@@ -136,7 +136,8 @@ Feeding feeding_of(const ModelInterface& model, const KnownRuns& known, Constant
     const std::string value = cat("(const uint8_t*)", constants.add(std::move(input)),
                                   hop == 0 ? "" : cat(" + run * ", hop));
     if (port.supply == Port::Supply::external) {
-      feeding.arguments.push_back(cat("(const void*)(", value, ")"));
+      feeding.arguments.push_back(
+          cat("(const ", c_type(port.tensor->type), "*)(const void*)(", value, ")"));
     } else if (port.supply == Port::Supply::rows) {
       rows += cat("if (input == ", i, ") {\n  memcpy(destination, ", value, " + row * ", port.macro,
                   "_ROW_BYTES, ", port.macro, "_ROW_BYTES);\n}\n");

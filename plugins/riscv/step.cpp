@@ -88,11 +88,10 @@ tkr_call Step::host_call(const tk_call& call) {
 
 void Step::emit(const tk_emit_call& call, const sdk::Emitter& out) const {
   for (const std::string& file : files_) kernel_sources().ship(file, out);
-  std::vector<std::string> members;
-  members.reserve(members_.size());
-  for (const Member& member : members_)
-    members.push_back(std::string(".") + member.name + " = " + member.text(out));
-  out.statement("static const " + type_ + " params = " + braced(members, 1) + ";");
+  static const StructLayouts layouts = kernel_sources().layouts();
+  StructLayouts::Values members;
+  for (const Member& member : members_) members[member.name] = member.text(out);
+  out.statement("static const " + type_ + " params = " + layouts.initialiser(type_, members) + ";");
   if (!pointers_.empty())
     out.statement("const int8_t* pointers[" + std::to_string(pointers_.size()) + "];");
   const bool is_whole = call.end_row == nullptr;

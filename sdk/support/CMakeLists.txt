@@ -4,6 +4,7 @@ add_library(toolkit_support STATIC
   kernel_sources.cpp
   operands.cpp
   sharing.cpp
+  struct_layouts.cpp
   types.cpp
   window.cpp)
 add_library(Toolkit::support ALIAS toolkit_support)

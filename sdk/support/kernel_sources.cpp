@@ -40,6 +40,16 @@ void KernelSources::ship(const std::string& name, const sdk::Emitter& out) const
   ship(name, out, seen);
 }
 
+StructLayouts KernelSources::layouts(StructLayouts others) const {
+  // A typedef may rename a struct of a header.
+  for (const bool headers : {true, false}) {
+    for (const auto& [name, text] : texts_) {
+      if (name.ends_with(".h") == headers) others.learn(text);
+    }
+  }
+  return others;
+}
+
 const std::string& KernelSources::text_of(const std::string& name) const {
   const auto found = texts_.find(name);
   if (found == texts_.end()) throw std::logic_error("no kernel source is named " + name);

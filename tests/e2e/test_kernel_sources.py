@@ -67,4 +67,5 @@ def model_of(operators, folder):
 def functions_defined_in(out):
     """GCC fails for a static function that any other uses and that is never defined."""
     emitted.call("gcc", *emitted.STRICT, "-O0", "-c", out / "net.c", "-o", out / "net.o")
+    emitted.call("g++", *emitted.AS_CPP, "-fsyntax-only", out / "net.c")
     return set(re.findall(r" [tT] (\w+)", emitted.call("nm", out / "net.o").decode()))

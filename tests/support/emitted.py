@@ -13,6 +13,7 @@ from support import cli
 from support.firmware import emit
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+AS_CPP = ["-x", "c++", "-std=gnu++11", "-fno-exceptions", "-Wall", "-Wextra", "-Werror"]
 SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 Feed = Sequence[NDArray[Any]]

@@ -136,6 +136,11 @@ void ship(const std::string& file, const sdk::Emitter& out) {
   kernel_sources().ship(file, out);
 }
 
+const StructLayouts& struct_layouts() {
+  static const StructLayouts layouts = kernel_sources().layouts();
+  return layouts;
+}
+
 void declare_call(const sdk::Operator& op, const tk_emit_call& call, std::size_t scratch_count,
                   const std::vector<std::size_t>& unread_inputs, const sdk::Emitter& out) {
   declare_operands("inputs", call.inputs, op.input_count(), unread_inputs, out);
@@ -157,16 +162,11 @@ void write_layer(const sdk::Operator& op, const Layer& layer, const sdk::Kernel&
   for (const auto& part : layer.parts) ship(part->source, out);
   ship(layer.source, out);
 
-  std::map<std::string, std::string> last_values;  // a member may be set twice
-  for (const Field& field : layer.fields) last_values[field.designator] = initialiser(field, out);
-  std::vector<std::string> members;
-  for (const Field& field : layer.fields) {
-    const auto value = last_values.extract(field.designator);
-    if (value && value.mapped() != "0")
-      members.push_back("." + field.designator + " = " + value.mapped());
-  }
+  StructLayouts::Values members;  // A member may be set twice.
+  for (const Field& field : layer.fields) members[field.designator] = initialiser(field, out);
+  std::erase_if(members, [](const auto& member) { return member.second == "0"; });
   out.statement("static const " + layer.params_type +
-                " params = " + (members.empty() ? "{0}" : braced(members, 1)) + ";");
+                " params = " + struct_layouts().initialiser(layer.params_type, members) + ";");
   declare_call(op, call, kernel.buffers.size(), layer.unread_inputs, out);
   out.statement("if (" + layer.function + "(&params, &call) != 0) return 1;");
 }

@@ -7,12 +7,16 @@
 #include "plugins/portable/layer.hpp"
 #include "toolkit/cost.hpp"
 #include "toolkit/emit.hpp"
+#include "toolkit/support/struct_layouts.hpp"
 
 namespace toolkit::plugins::portable {
 
 /// Writes the call of the kernel that `choose` gave the operator.
 void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
           const sdk::Emitter& out);
+
+/// Returns the structs that the kernels' files define.
+const StructLayouts& struct_layouts();
 
 /// It adds what a fused kernel does beyond the operator's own.
 using MoreWork = std::function<void(costs::Work& work)>;

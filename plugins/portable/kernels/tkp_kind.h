@@ -99,7 +99,7 @@ TKP_INLINE tkp_total tkp_add_totals(tkp_total a, tkp_total b) {
 #define TKP_SLIDING_KERNEL(name, Params, pixel, kind)                                   \
   static void name##_pixel(const void* p, const tkp_call* call, const tkp_patch* patch, \
                            void* output) {                                              \
-    pixel(kind, p, call, patch, output);                                                \
+    pixel(kind, (const Params*)p, call, patch, output);                                 \
   }                                                                                     \
   int name(const Params* p, const tkp_call* call) {                                     \
     return tkp_slide(&p->window, tkp_kind_bytes(kind), name##_pixel, p, call);          \

@@ -174,15 +174,16 @@ TKP_INLINE void l2_8(tkp_kind kind, const tkp_normalize_params* p, const void* x
     return 0;                                                                               \
   }
 
-BY_ROW(tkp_softmax_f32, TKP_KIND_F32, TKP_KIND_F32, softmax_real(p, x, y))
+BY_ROW(tkp_softmax_f32, TKP_KIND_F32, TKP_KIND_F32, softmax_real(p, (const float*)x, (float*)y))
 BY_ROW(tkp_softmax_s8, TKP_KIND_S8, TKP_KIND_S8, softmax_8(TKP_KIND_S8, TKP_KIND_S8, p, x, y))
 BY_ROW(tkp_softmax_s8_to_s16, TKP_KIND_S8, TKP_KIND_S16,
        softmax_8(TKP_KIND_S8, TKP_KIND_S16, p, x, y))
 BY_ROW(tkp_softmax_u8, TKP_KIND_U8, TKP_KIND_U8, softmax_8(TKP_KIND_U8, TKP_KIND_U8, p, x, y))
-BY_ROW(tkp_softmax_s16, TKP_KIND_S16, TKP_KIND_S16, softmax_16(p, x, y))
-BY_ROW(tkp_log_softmax_f32, TKP_KIND_F32, TKP_KIND_F32, log_softmax_real(p, x, y))
+BY_ROW(tkp_softmax_s16, TKP_KIND_S16, TKP_KIND_S16, softmax_16(p, (const int16_t*)x, (int16_t*)y))
+BY_ROW(tkp_log_softmax_f32, TKP_KIND_F32, TKP_KIND_F32,
+       log_softmax_real(p, (const float*)x, (float*)y))
 BY_ROW(tkp_log_softmax_s8, TKP_KIND_S8, TKP_KIND_S8, log_softmax_8(TKP_KIND_S8, p, x, y))
 BY_ROW(tkp_log_softmax_u8, TKP_KIND_U8, TKP_KIND_U8, log_softmax_8(TKP_KIND_U8, p, x, y))
-BY_ROW(tkp_l2_normalize_f32, TKP_KIND_F32, TKP_KIND_F32, l2_real(p, x, y))
+BY_ROW(tkp_l2_normalize_f32, TKP_KIND_F32, TKP_KIND_F32, l2_real(p, (const float*)x, (float*)y))
 BY_ROW(tkp_l2_normalize_s8, TKP_KIND_S8, TKP_KIND_S8, l2_8(TKP_KIND_S8, p, x, y))
 BY_ROW(tkp_l2_normalize_u8, TKP_KIND_U8, TKP_KIND_U8, l2_8(TKP_KIND_U8, p, x, y))

@@ -175,7 +175,7 @@ TKP_INLINE void arg_extreme(tkp_kind kind, const tkp_arg_params* p, const tkp_ca
   static void name##_pixel(const void* p, const tkp_call* call, const tkp_patch* patch, \
                            void* output) {                                              \
     (void)call;                                                                         \
-    pool_pixel(how, kind, p, patch, output);                                            \
+    pool_pixel(how, kind, (const tkp_pool_params*)p, patch, output);                    \
   }                                                                                     \
   int name(const tkp_pool_params* p, const tkp_call* call) {                            \
     return tkp_slide(&p->window, tkp_kind_bytes(kind), name##_pixel, p, call);          \

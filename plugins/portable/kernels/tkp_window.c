@@ -36,7 +36,7 @@ int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function
           rows.count != 0 ? batch * window->rows.input + rows.input : call->inputs->first_row;
       tkp_patch patch = tkp_patch_at(call->inputs, top, input_row);
       const char* const left = patch.data;
-      char* output = tkp_row(call->outputs, batch * window->rows.output + y, output_row);
+      char* output = (char*)tkp_row(call->outputs, batch * window->rows.output + y, output_row);
       patch.row_step *= (size_t)window->rows.dilation;
       for (int32_t x = 0; x < window->columns.output; ++x, output += output_pixel) {
         const tkp_taps columns = taps_inside(&window->columns, x);

@@ -68,7 +68,7 @@ TKR_INLINE void tkr_average_channels(const tkr_global_pool* p, const tkr_call* c
 
 TKR_API void tkr_average(const tkr_global_pool* p, const tkr_call* call) {
   int32_t own_sums[TKR_AVERAGED_CHANNELS];
-  const int32_t most = call->end_row != 0 ? p->channels : TKR_AVERAGED_CHANNELS;
+  const int32_t most = call->end_row != 0 ? p->channels : (int32_t)TKR_AVERAGED_CHANNELS;
   int32_t* const sums = call->end_row != 0 ? (int32_t*)call->scratch : own_sums;
   for (int32_t batch = 0; batch < p->batches; ++batch) {
     for (int32_t first = 0; first < p->channels; first += most) {

@@ -66,7 +66,7 @@ TKR_INLINE void tkr_finish_lanes(const tkr_layer* p, const tkr_tile* tile, int32
   const int32_t* multipliers = tile->multipliers + channel * factor_step;
   const int8_t* shifts = tile->shifts + channel * factor_step;
   const int32_t left = p->group_outputs - channel;
-  const int32_t lanes = left < TKR_LANES ? left : TKR_LANES;
+  const int32_t lanes = left < TKR_LANES ? left : (int32_t)TKR_LANES;
   int8_t* output = tile->output + channel;
   for (int32_t lane = 0; lane < lanes; ++lane, ++output) {
     const int32_t multiplier = *multipliers;

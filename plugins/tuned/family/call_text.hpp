@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plugins/tuned/family/family.hpp"
+#include "toolkit/support/struct_layouts.hpp"
 
 namespace toolkit::plugins::tuned {
 
@@ -23,14 +24,16 @@ class Params {
   void set(const std::string& member, std::int64_t value) { set(member, std::to_string(value)); }
   /// Sets `offset`, `least` and `most`.
   void set_output(const std::string& prefix, const sdk::Values& values);
-  std::string text() const;
+  /// Returns the statement that defines `params`, of the type `function_params`.
+  std::string definition(const std::string& function) const;
 
  private:
-  std::vector<std::string> members_;
+  StructLayouts::Values members_;
 };
 
-/// Writes the call of `int function(const function_params*, const tkp_call*)`.
+/// Writes the call of `int function(const function_params*, const tkp_call*)`, or of the one
+/// like it whose name goes on with `wrapper`.
 void write_call(const Emission& emission, const std::string& function, const Params& params,
-                const std::vector<std::size_t>& unread_inputs = {});
+                const std::vector<std::size_t>& unread_inputs = {}, const char* wrapper = "");
 
 }  // namespace toolkit::plugins::tuned

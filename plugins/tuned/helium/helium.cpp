@@ -157,6 +157,7 @@ void emit_layer(const Emission& emission) {
   } else {
     set_products(design, constants, params, emission.out);
   }
+  const char* wrapper = "";
   if (layer.form == Layer::Form::dense) {
     params.set("batches", layer.window.columns.output);
     params.set("depth", layer.products);
@@ -165,9 +166,9 @@ void emit_layer(const Emission& emission) {
     if (emission.by_rows()) function += "_rows";
   } else {
     set_walk(emission, design, params);
-    if (emission.kernel.buffers.empty()) function += "_stacked";
+    if (emission.kernel.buffers.empty()) wrapper = "_stacked";
   }
-  write_call(emission, function, params, {1, 2});
+  write_call(emission, function, params, {1, 2}, wrapper);
 }
 
 void count_layer(const Emission& emission, costs::Work& work) {

@@ -173,8 +173,8 @@ void emit_dsp(const Emission& emission) {
   const auto params_of = tour.accumulates()                    ? matrix_rows_params
                          : tour.form == Layer::Form::depthwise ? filter_params
                                                                : matrix_params;
-  write_call(emission, function + (tour.on_stack ? "_on_stack" : ""), params_of(tour, emission),
-             {1, 2});
+  write_call(emission, function, params_of(tour, emission), {1, 2},
+             tour.on_stack ? "_on_stack" : "");
 }
 
 }  // namespace

@@ -135,8 +135,7 @@ void emit_lstm(const Emission& emission) {
   for (const tk_emit_operand* operand :
        {call.inputs[0], call.inputs[TKP_LSTM_HIDDEN], call.inputs[TKP_LSTM_CELL], call.outputs[0]})
     arguments += std::string(", ") + operand->data;
-  emission.out.statement("static const " + emission.kernel.name +
-                         "_params params = " + params.text() + ";");
+  emission.out.statement(params.definition(emission.kernel.name));
   emission.out.statement(emission.kernel.name + "(" + arguments + ");");
 }
 

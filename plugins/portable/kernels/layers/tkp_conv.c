@@ -53,8 +53,8 @@ TKP_INLINE int32_t conv_lanes(const tkp_conv_params* p, const tkp_call* call,
   const conv_runs runs = runs_of(p, patch);
   const tkp_bias bias = tkp_patch_bias(p, call, patch);
   const int8_t* const image = (const int8_t*)patch->data + first_input;
-  const int8_t* const weights =
-      tkp_element(TKP_KIND_S8, call->inputs[1].data, patch->first_tap * p->group_inputs);
+  const int8_t* const weights = (const int8_t*)tkp_element(TKP_KIND_S8, call->inputs[1].data,
+                                                           patch->first_tap * p->group_inputs);
   const int is_one_run = patch->rows == 1 && runs.count == 1;
   for (; end - channel >= TKP_LANES; channel += TKP_LANES) {
     const int8_t* const filter = weights + (ptrdiff_t)channel * runs.filter_size;
@@ -81,7 +81,8 @@ TKP_INLINE void conv_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_ca
   int32_t channel = 0;
   for (int32_t input = 0; input < p->window.input_channels; input += p->group_inputs) {
     const int32_t end = channel + p->group_outputs;
-    if (kind == TKP_KIND_S8) channel = conv_lanes(p, call, patch, input, channel, end, output);
+    if (kind == TKP_KIND_S8)
+      channel = conv_lanes(p, call, patch, input, channel, end, (int8_t*)output);
     for (; channel < end; ++channel) conv_channel(kind, p, call, patch, input, channel, output);
   }
 }

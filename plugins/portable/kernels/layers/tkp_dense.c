@@ -63,8 +63,8 @@ static int32_t dense_lanes(const tkp_dense_params* p, const tkp_call* call, cons
   const uint32_t shared = filter_offset_term(&p->weighting, patch, bias.input_offset);
   const int32_t end = p->units - p->units % TKP_LANES;
   for (int32_t unit = 0; unit < end; unit += TKP_LANES) {
-    const int8_t* const weights =
-        tkp_element(TKP_KIND_S8, call->inputs[1].data, unit * p->depth + patch->first_tap);
+    const int8_t* const weights = (const int8_t*)tkp_element(TKP_KIND_S8, call->inputs[1].data,
+                                                             unit * p->depth + patch->first_tap);
     tkp_lanes lanes = tkp_lanes_at(part->earlier != NULL ? part->earlier : bias.values, unit);
     size_t row = patch->first_row;
     for (ptrdiff_t y = 0; y < patch->rows; ++y, row = tkp_next_row(patch, row)) {
@@ -86,7 +86,7 @@ TKP_INLINE void dense(tkp_kind kind, const tkp_dense_params* p, const tkp_call* 
     const dense_part part = part_of(kind, p, call, batch);
     void* output =
         (char*)call->outputs->data + (size_t)batch * (size_t)p->units * tkp_kind_bytes(kind);
-    int32_t unit = kind == TKP_KIND_S8 ? dense_lanes(p, call, &part, output) : 0;
+    int32_t unit = kind == TKP_KIND_S8 ? dense_lanes(p, call, &part, (int8_t*)output) : 0;
     for (; unit < p->units; ++unit) dense_unit(kind, p, call, &part, unit, output);
   }
 }

@@ -32,7 +32,7 @@ TKP_INLINE int32_t depthwise_lanes(const tkp_conv_params* p, const tkp_call* cal
   const ptrdiff_t filter_row = (ptrdiff_t)window->columns.taps * channels;
   const ptrdiff_t last_column = (ptrdiff_t)(patch->columns - 1) * channels;
   const int8_t* const weights =
-      tkp_element(TKP_KIND_S8, call->inputs[1].data, patch->first_tap * channels);
+      (const int8_t*)tkp_element(TKP_KIND_S8, call->inputs[1].data, patch->first_tap * channels);
   int32_t channel = 0;
   for (; channels - channel >= TKP_LANES; channel += TKP_LANES) {
     const int8_t* const image =
@@ -74,7 +74,7 @@ TKP_INLINE int32_t fitting_lanes(const tkp_conv_params* p, const tkp_call* call,
 
 TKP_INLINE void depthwise_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
                                 const tkp_patch* patch, void* output) {
-  int32_t channel = kind == TKP_KIND_S8 ? fitting_lanes(p, call, patch, output) : 0;
+  int32_t channel = kind == TKP_KIND_S8 ? fitting_lanes(p, call, patch, (int8_t*)output) : 0;
   for (; channel < p->window.output_channels; ++channel) {
     depthwise_channel(kind, p, call, patch, channel, output);
   }

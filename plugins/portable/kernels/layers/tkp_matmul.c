@@ -13,7 +13,7 @@ static int32_t matrix_start(const tkp_matmul_params* p, const tkp_matmul_operand
 
 TKP_INLINE void matmul(tkp_kind kind, const tkp_matmul_params* p, const tkp_call* call) {
   const tkp_weighting* q = &p->weighting;
-  char* output = call->outputs->data;
+  char* output = (char*)call->outputs->data;
   for (int32_t batch = 0; batch < p->batches[0] * p->batches[1] * p->batches[2]; ++batch) {
     const int32_t left = matrix_start(p, &p->left, batch);
     const int32_t right = matrix_start(p, &p->right, batch);

@@ -42,7 +42,7 @@ TKP_INLINE void gather_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_
 
 TKP_INLINE void transpose_conv(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call) {
   const tkp_window* window = &p->window;
-  char* output = call->outputs->data;
+  char* output = (char*)call->outputs->data;
   for (int32_t batch = 0; batch < window->batches; ++batch) {
     for (int32_t y = 0; y < window->rows.output; ++y) {
       const sources rows = sources_of(&window->rows, y);

@@ -69,10 +69,11 @@ TKT_OPERATION_2(tkt_raise_even, "and %0, %2, %1, lsl #8")
 
 #define TKT_ADD(name, type, shift)                                                          \
   TKT_MAP_LOOP(name) {                                                                      \
-    const int32_t* const k = constants;                                                     \
+    const int32_t* const k = (const int32_t*)constants;                                     \
     const int32_t a_slope = k[0], b_slope = k[1];                                           \
-    const TKT_ELEMENT_##type *a = first, *b = second;                                       \
-    uint8_t *y = output, *const end = y + count;                                            \
+    const TKT_ELEMENT_##type* a = (const TKT_ELEMENT_##type*)first;                         \
+    const TKT_ELEMENT_##type* b = (const TKT_ELEMENT_##type*)second;                        \
+    uint8_t *y = (uint8_t*)output, *const end = y + count;                                  \
     TKT_ADD_WORDS(type, shift)                                                              \
     while (y != end) {                                                                      \
       int32_t sum = k[2] + tkt_times_slope(*a++, a_slope) + tkt_times_slope(*b++, b_slope); \

@@ -74,17 +74,17 @@ TKT_INLINE uint8_t tkt_on_line(int type, int is_bent, const int32_t* line, int32
 
 #else
 
-#define TKT_FOUR_CHANNELS(name, type, is_bent)                                              \
-  TKT_APART void name##_four(const int32_t* restrict lines, int32_t bend, const uint8_t* x, \
-                             uint8_t* y, int32_t step, int32_t count) {                     \
-    for (const uint8_t* const end = y + count * step; y != end; x += step, y += step) {     \
-      const int32_t a = tkt_element(type, x, 0), b = tkt_element(type, x, 1);               \
-      y[0] = tkt_on_line(type, is_bent, lines, bend, a);                                    \
-      y[1] = tkt_on_line(type, is_bent, lines + 1, bend, b);                                \
-      const int32_t c = tkt_element(type, x, 2), d = tkt_element(type, x, 3);               \
-      y[2] = tkt_on_line(type, is_bent, lines + 2, bend, c);                                \
-      y[3] = tkt_on_line(type, is_bent, lines + 3, bend, d);                                \
-    }                                                                                       \
+#define TKT_FOUR_CHANNELS(name, type, is_bent)                                                \
+  TKT_APART void name##_four(const int32_t* __restrict lines, int32_t bend, const uint8_t* x, \
+                             uint8_t* y, int32_t step, int32_t count) {                       \
+    for (const uint8_t* const end = y + count * step; y != end; x += step, y += step) {       \
+      const int32_t a = tkt_element(type, x, 0), b = tkt_element(type, x, 1);                 \
+      y[0] = tkt_on_line(type, is_bent, lines, bend, a);                                      \
+      y[1] = tkt_on_line(type, is_bent, lines + 1, bend, b);                                  \
+      const int32_t c = tkt_element(type, x, 2), d = tkt_element(type, x, 3);                 \
+      y[2] = tkt_on_line(type, is_bent, lines + 2, bend, c);                                  \
+      y[3] = tkt_on_line(type, is_bent, lines + 3, bend, d);                                  \
+    }                                                                                         \
   }
 
 #endif
@@ -94,8 +94,8 @@ TKT_INLINE uint8_t tkt_on_line(int type, int is_bent, const int32_t* line, int32
   TKT_MAP_LOOP(name) {                                                                    \
     const int32_t* lines = (const int32_t*)constants + 2;                                 \
     const int32_t channels = lines[-2], bend = lines[-1];                                 \
-    const uint8_t* x = first;                                                             \
-    uint8_t* y = output;                                                                  \
+    const uint8_t* x = (const uint8_t*)first;                                             \
+    uint8_t* y = (uint8_t*)output;                                                        \
     (void)second;                                                                         \
     for (int32_t left = channels >> 2; left != 0; --left, x += 4, y += 4) {               \
       name##_four(lines, bend, x, y, channels, count);                                    \

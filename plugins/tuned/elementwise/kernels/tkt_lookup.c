@@ -28,8 +28,8 @@ TKT_INLINE void tkt_look_up_four(const uint8_t* table, const uint8_t* x, uint8_t
 }
 
 TKT_MAP_LOOP(tkt_lookup) {
-  const uint8_t *const table = constants, *x = first;
-  uint8_t* y = output;
+  const uint8_t *const table = (const uint8_t*)constants, *x = (const uint8_t*)first;
+  uint8_t* y = (uint8_t*)output;
   (void)second;
   for (const uint8_t* const end = x + (count & ~7); x != end; x += 8, y += 8) {
     tkt_look_up_four(table, x, y);

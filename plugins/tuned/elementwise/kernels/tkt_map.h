@@ -29,9 +29,11 @@ typedef struct tkt_map_params {
 TKT_KERNEL int tkt_map(const tkt_map_params* p, const tkp_call* call) {
   const int32_t end_row = tkp_end_row(call, p->rows);
   for (int32_t y = call->first_row; y < end_row; ++y) {
-    const char* first = tkp_row(call->inputs + p->first.index, y, (size_t)p->first.row_bytes);
-    const char* second = tkp_row(call->inputs + p->second.index, y, (size_t)p->second.row_bytes);
-    char* output = tkp_row(call->outputs, y, (size_t)p->row_bytes);
+    const char* first =
+        (const char*)tkp_row(call->inputs + p->first.index, y, (size_t)p->first.row_bytes);
+    const char* second =
+        (const char*)tkp_row(call->inputs + p->second.index, y, (size_t)p->second.row_bytes);
+    char* output = (char*)tkp_row(call->outputs, y, (size_t)p->row_bytes);
     const char* const end = output + p->row_bytes;
     do {
       p->loop(p->constants, first, second, output, p->count);

@@ -98,11 +98,12 @@ TKT_INLINE int32_t tkt_small_q31_product(int32_t x, int32_t multiplier) {
 
 #define TKT_MUL(name, type, right)                                                            \
   TKT_MAP_LOOP(name) {                                                                        \
-    const int32_t* const k = constants;                                                       \
+    const int32_t* const k = (const int32_t*)constants;                                       \
     const int32_t multiplier = k[TKT_MUL_MULTIPLIER];                                         \
     const int32_t addend = (2 * k[TKT_MUL_OUTPUT_OFFSET] + 1) * (1 << ((right) - 1));         \
-    const TKT_ELEMENT_##type *a = first, *b = second;                                         \
-    uint8_t *y = output, *const end = y + count;                                              \
+    const TKT_ELEMENT_##type* a = (const TKT_ELEMENT_##type*)first;                           \
+    const TKT_ELEMENT_##type* b = (const TKT_ELEMENT_##type*)second;                          \
+    uint8_t *y = (uint8_t*)output, *const end = y + count;                                    \
     TKT_MUL_WORDS(type, right)                                                                \
     while (y != end) {                                                                        \
       int32_t product = (*a++ + k[TKT_MUL_FIRST_OFFSET]) * (*b++ + k[TKT_MUL_SECOND_OFFSET]); \

@@ -44,11 +44,11 @@ TKT_MAP_ASSEMBLY(tkt_quantize) {
 #else
 
 TKT_MAP_LOOP(tkt_quantize) {
-  const float *const k = constants, *x = first;
+  const float *const k = (const float*)constants, *x = (const float*)first;
   const float least = k[TKT_QUANTIZE_LEAST], most = k[TKT_QUANTIZE_MOST];
   const float half_scale = k[TKT_QUANTIZE_SCALE] / 2;
   const int32_t addend = 2 * (int32_t)k[TKT_QUANTIZE_OFFSET] + 1;
-  uint8_t *y = output, *const end = y + count;
+  uint8_t *y = (uint8_t*)output, *const end = y + count;
   (void)second;
   do {
     const float real = *x++;

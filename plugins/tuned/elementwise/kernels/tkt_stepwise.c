@@ -87,9 +87,10 @@ TKT_INLINE int32_t tkt_step_scale(int32_t x, int32_t multiplier, int32_t right) 
 
 #define TKT_STEPWISE(name, type, combine)                                             \
   TKT_MAP_LOOP(name) {                                                                \
-    const int32_t* restrict const k = constants;                                      \
-    const TKT_ELEMENT_##type *u = first, *v = second;                                 \
-    TKT_ELEMENT_##type *y = output, *const end = y + count;                           \
+    const int32_t* __restrict const k = (const int32_t*)constants;                    \
+    const TKT_ELEMENT_##type* u = (const TKT_ELEMENT_##type*)first;                   \
+    const TKT_ELEMENT_##type* v = (const TKT_ELEMENT_##type*)second;                  \
+    TKT_ELEMENT_##type *y = (TKT_ELEMENT_##type*)output, *const end = y + count;      \
     do {                                                                              \
       const int32_t a = *u++, b = *v++;                                               \
       int32_t x = tkt_step_scale(combine, k[TKT_STEP_MULTIPLIER], k[TKT_STEP_RIGHT]); \

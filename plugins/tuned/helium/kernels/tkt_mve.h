@@ -92,7 +92,6 @@ TKT_INLINE void tkt_mve_run(const tkt_mve_loops* loops, uintptr_t input, int8_t*
 
 /* It defines KERNEL_stacked, which has its scratch on the stack. */
 #define TKT_MVE_STACKED(kernel)                                                     \
-  typedef kernel##_params kernel##_stacked_params;                                  \
   TKT_KERNEL int kernel##_stacked(const kernel##_params* p, const tkp_call* call) { \
     const int8_t* scratch[48];                                                      \
     void* const buffers[] = {(void*)scratch};                                       \
@@ -108,7 +107,7 @@ TKT_INLINE void tkt_mve_skip_row(const int8_t* volatile* row) { *row = NULL; }
  * that is none, or NULL. */
 TKT_APART const int8_t* tkt_mve_find_rows(const tkt_window* w, const tkp_call* call, int32_t batch,
                                           int32_t y, const int8_t** rows) {
-  const int8_t* const data = call->inputs->data;
+  const int8_t* const data = (const int8_t*)call->inputs->data;
   const size_t row_bytes = (size_t)w->columns.input * (size_t)w->input_channels;
   const size_t ring_bytes = row_bytes * (size_t)call->inputs->ring_rows;
   const int32_t dilation = w->rows.dilation;

@@ -32,21 +32,21 @@ struct tkt_mve_dense_rows_params {
 };
 
 TKT_KERNEL int tkt_mve_dense_rows(const tkt_mve_dense_rows_params* p, const tkp_call* call) {
-  int32_t* const sums = call->accumulator;
+  int32_t* const sums = (int32_t*)call->accumulator;
   const size_t size = p->row_size;
   const size_t grouped = p->sums / 8 * 8;
   if (call->first_row == 0) {
     for (size_t i = 0; i < p->sums; ++i) ((volatile int32_t*)sums)[i] = 0; /* It is no memset. */
   }
   for (int32_t y = call->first_row; y < call->end_row; ++y) {
-    const int8_t* const row = tkp_row(call->inputs, y, size);
+    const int8_t* const row = (const int8_t*)tkp_row(call->inputs, y, size);
     const int8_t* const weights = (const int8_t*)p->weights + (size_t)y * p->sums * size;
     if (p->eights != NULL) p->eights(sums, sums + grouped, row, weights, size);
     if (p->rest != NULL)
       p->rest(sums + grouped, sums + p->sums, row, weights + grouped * size, size);
   }
   if (call->end_row == p->rows) {
-    p->round(p, sums, call->outputs->data, p->sums != p->units ? sums[p->units] : 0);
+    p->round(p, sums, (int8_t*)call->outputs->data, p->sums != p->units ? sums[p->units] : 0);
   }
   return 0;
 }

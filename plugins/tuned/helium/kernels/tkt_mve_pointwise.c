@@ -25,7 +25,7 @@ TKT_KERNEL int tkt_mve_pointwise_rows(const tkt_mve_pointwise_params* p, const t
   int32_t y = call->first_row;
   do {
     const uintptr_t input = (uintptr_t)tkp_row(call->inputs, y * p->row_stride, p->input_row_bytes);
-    int8_t* const output = tkp_row(call->outputs, y, p->columns * p->loops.channels);
+    int8_t* const output = (int8_t*)tkp_row(call->outputs, y, p->columns * p->loops.channels);
     int32_t rows = 1;
     if (y + 1 != call->end_row && p->is_even) {
       rows = tkt_mve_rows_in_line(call->inputs, y, call->end_row - y);
@@ -40,7 +40,7 @@ TKT_KERNEL int tkt_mve_pointwise_rows(const tkt_mve_pointwise_params* p, const t
 TKT_KERNEL int tkt_mve_pointwise(const tkt_mve_pointwise_params* p, const tkp_call* call) {
   const int32_t rows = p->is_even ? p->rows : 1;
   const size_t pixels = (size_t)rows * p->columns;
-  int8_t* output = call->outputs->data;
+  int8_t* output = (int8_t*)call->outputs->data;
   for (int32_t batch = 0; batch < p->batches; ++batch) {
     uintptr_t input = (uintptr_t)call->inputs->data + (size_t)batch * p->batch_bytes;
     for (int32_t y = 0; y < p->rows; y += rows) {

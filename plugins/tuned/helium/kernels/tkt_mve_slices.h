@@ -27,7 +27,7 @@ TKT_KERNEL void tkt_mve_slices(TKT_MVE_LOOP_PARAMETERS) {
   do {
     /* A tile must end below all that it reads, since the output may be trailing the input. */
     const uintptr_t room = tkt_mve_gap(input, output, taps, loops->of.slices.taps) / slice.channels;
-    size_t count = room < TKT_MVE_TILE ? room & ~1u : TKT_MVE_TILE;
+    size_t count = room < TKT_MVE_TILE ? room & ~1u : (size_t)TKT_MVE_TILE;
     if (count == 0) count = 1;
     if (count > pixels) count = pixels;
     const uint32_t* next = loops->packed;

@@ -52,7 +52,6 @@ typedef void tkt_dsp_loop(const tkt_dsp_layer* layer, const tkt_dsp_run* run);
 
 /* It defines a kernel that calls `kernel` with so many bytes of scratch on the stack. */
 #define TKT_DSP_ON_STACK(kernel, bytes)                                              \
-  typedef kernel##_params kernel##_on_stack_params;                                  \
   TKT_KERNEL int kernel##_on_stack(const kernel##_params* p, const tkp_call* call) { \
     const int8_t* room[(bytes) / 4];                                                 \
     void* const scratch = (void*)room;                                               \
@@ -112,7 +111,8 @@ TKT_KERNEL void tkt_dsp_multiply(const tkt_dsp_matrix* matrix, const tkt_dsp_run
     matrix->singles(&matrix->layer, &part);
   }
   if (matrix->limits.clamp != NULL) {
-    matrix->limits.clamp(&matrix->limits, run->output, run->pixels * matrix->layer.channels);
+    matrix->limits.clamp(&matrix->limits, (int8_t*)run->output,
+                         run->pixels * matrix->layer.channels);
   }
 }
 

@@ -109,7 +109,7 @@ TKT_KERNEL int tkt_dsp_conv(const tkt_dsp_conv_params* p, const tkp_call* call) 
   for (int32_t batch = 0; batch < w->batches; ++batch) {
     for (int32_t y = call->first_row; y < end_row; ++y) {
       tkt_find_rows(w, call, batch, y, rows);
-      tkt_dsp_conv_row(p, rows, call->scratch[0],
+      tkt_dsp_conv_row(p, rows, (int8_t*)call->scratch[0],
                        tkt_output_row(w, p->matrix.layer.channels, call, batch, y));
     }
   }

@@ -24,7 +24,8 @@ typedef struct tkt_dsp_dense_rows_params {
 
 TKT_KERNEL int tkt_dsp_dense_rows(const tkt_dsp_dense_rows_params* p, const tkp_call* call) {
   const int32_t units = p->layer.channels;
-  volatile uint32_t* const sums = call->accumulator; /* Otherwise memset is linked to clear it. */
+  /* Unless it is volatile, memset is linked to clear it. */
+  volatile uint32_t* const sums = (uint32_t*)call->accumulator;
   tkt_dsp_layer layer = p->layer;
   tkt_dsp_run run = {NULL, call->accumulator, 1, 0, NULL};
   for (int32_t unit = 0; call->first_row == 0 && unit < units; ++unit) sums[unit] = 0;
@@ -34,7 +35,7 @@ TKT_KERNEL int tkt_dsp_dense_rows(const tkt_dsp_dense_rows_params* p, const tkp_
     p->accumulate(&layer, &run);
   }
   if (call->end_row != p->rows) return 0;
-  uint8_t* const output = call->outputs->data;
+  uint8_t* const output = (uint8_t*)call->outputs->data;
   for (int32_t unit = 0; unit < units; ++unit) {
     const int32_t sum =
         (unit & p->mixed) != 0 ? (int32_t)(sums[unit] - sums[unit - 1]) >> 8 : (int32_t)sums[unit];

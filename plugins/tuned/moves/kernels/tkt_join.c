@@ -32,7 +32,7 @@ TKT_INLINE void tkt_copy_bytes(char* to, const char* from, int32_t bytes) {
 TKT_KERNEL int tkt_join(const tkt_join_params* p, const tkp_call* call) {
   const int32_t runs = p->runs, step = p->step;
   for (int32_t y = call->first_row; y < tkp_end_row(call, p->rows); ++y) {
-    char* output = tkp_row(call->outputs, y, (size_t)(runs * step));
+    char* output = (char*)tkp_row(call->outputs, y, (size_t)(runs * step));
     const int32_t* part = p->parts;
     for (int32_t input = 0; input < p->part_count; ++input, part += TKT_PART_FIELDS) {
       const int32_t bytes = part[TKT_PART_RUN], from_step = part[TKT_PART_STEP];

@@ -96,15 +96,17 @@ TKT_KERNEL int tkt_resize(const tkt_resize_params* p, const tkp_call* call) {
   const size_t row_bytes = (size_t)p->input_row_bytes;
   for (int32_t y = call->first_row; y < tkp_end_row(call, p->batches * p->rows); ++y) {
     const int32_t at = y % p->rows, image = y / p->rows * p->input_rows;
-    const tkt_resized_row row = {tkp_row(call->inputs, image + p->lower[at], row_bytes),
-                                 tkp_row(call->inputs, image + p->upper[at], row_bytes),
-                                 1024 - p->weights[at],
-                                 p->weights[at],
-                                 p->lower + p->rows,
-                                 p->upper + p->rows,
-                                 p->weights + p->rows,
-                                 p->channels};
-    tkt_blend(&row, tkp_row(call->outputs, y, (size_t)(p->columns * p->channels)), p->columns);
+    const tkt_resized_row row = {
+        (const int8_t*)tkp_row(call->inputs, image + p->lower[at], row_bytes),
+        (const int8_t*)tkp_row(call->inputs, image + p->upper[at], row_bytes),
+        1024 - p->weights[at],
+        p->weights[at],
+        p->lower + p->rows,
+        p->upper + p->rows,
+        p->weights + p->rows,
+        p->channels};
+    tkt_blend(&row, (int8_t*)tkp_row(call->outputs, y, (size_t)(p->columns * p->channels)),
+              p->columns);
   }
   return 0;
 }

@@ -27,8 +27,8 @@ TKT_INLINE int tkt_svdf_of(size_t state_bytes, const tkt_svdf_params* params,
   enum { TIME_WEIGHTS = 2, STATE = 4 };
   const tkt_svdf_params p = *params;
   const int32_t last = p.memory - 1;
-  const int8_t* x = call->inputs->data;
-  int8_t* output = call->outputs->data;
+  const int8_t* x = (const int8_t*)call->inputs->data;
+  int8_t* output = (int8_t*)call->outputs->data;
   void* history = call->inputs[STATE].data;
   for (int32_t batch = 0; batch < p.batches; ++batch, x += p.depth) {
     const void* weights = call->inputs[TIME_WEIGHTS].data;
@@ -42,12 +42,12 @@ TKT_INLINE int tkt_svdf_of(size_t state_bytes, const tkt_svdf_params* params,
       const int32_t feature = tkt_times(features[filter % TKT_ROWS], p.to_state);
       if (state_bytes == 2) {
         const int32_t newest = tkt_to_int16(feature);
-        sum = tkt_age_int16(sum, history, weights, last);
+        sum = tkt_age_int16(sum, (int16_t*)history, (const int16_t*)weights, last);
         sum += (uint32_t)(newest * ((const int16_t*)weights)[last]);
         ((int16_t*)history)[last] = (int16_t)newest;
       } else {
         const int8_t newest = (int8_t)(tkt_to_int8(feature) + p.state_zero_point);
-        sum = tkt_age_int8(sum, history, weights, last);
+        sum = tkt_age_int8(sum, (int8_t*)history, (const int8_t*)weights, last);
         sum += (uint32_t)(newest * ((const int8_t*)weights)[last]);
         ((int8_t*)history)[last] = newest;
       }

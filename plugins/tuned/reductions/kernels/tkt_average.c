@@ -24,7 +24,7 @@ struct tkt_average_params {
   int32_t most;
 };
 
-TKT_INLINE void tkt_finish_sums(int type, int rescales, const tkt_average_params* restrict p,
+TKT_INLINE void tkt_finish_sums(int type, int rescales, const tkt_average_params* __restrict p,
                                 const int32_t* sums, int32_t lanes, char* output) {
   const int32_t count = p->rows * p->columns;
   for (int32_t i = 0; i < lanes; ++i) {
@@ -69,7 +69,7 @@ TKT_INLINE void tkt_average_pixels(int type, int rescales, const tkt_average_par
 
 TKT_KERNEL int tkt_average(const tkt_average_params* p, const tkp_call* call) {
   const int32_t row_bytes = p->columns * p->pixel_bytes;
-  char* const output = call->outputs->data;
+  char* const output = (char*)call->outputs->data;
   if (call->end_row == 0) {
     for (int32_t image = 0; image < p->images; ++image) {
       p->loop(p, (const char*)call->inputs->data + image * p->rows * row_bytes,
@@ -77,8 +77,8 @@ TKT_KERNEL int tkt_average(const tkt_average_params* p, const tkp_call* call) {
     }
   }
   for (int32_t y = call->first_row; y < call->end_row; ++y) {
-    p->loop(p, tkp_row(call->inputs, y, (size_t)row_bytes), p->columns, call->accumulator, y == 0,
-            y == p->rows - 1 ? output : NULL);
+    p->loop(p, (const char*)tkp_row(call->inputs, y, (size_t)row_bytes), p->columns,
+            (int32_t*)call->accumulator, y == 0, y == p->rows - 1 ? output : NULL);
   }
   return 0;
 }

@@ -44,7 +44,7 @@ TKT_INLINE void tkt_share_eight(int type, const tkt_area* area, const int32_t* s
 
 #else
 
-TKT_INLINE void tkt_share_eight(int type, const tkt_area* restrict area, const int32_t* sums,
+TKT_INLINE void tkt_share_eight(int type, const tkt_area* __restrict area, const int32_t* sums,
                                 int32_t reciprocal, char* y) {
   for (int32_t i = 0; i < 8; ++i) tkt_set_element(type, y, i, tkt_share(area, sums[i], reciprocal));
 }

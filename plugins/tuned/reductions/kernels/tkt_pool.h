@@ -55,15 +55,15 @@ TKT_INLINE void tkt_set_area_rows(const tkp_operand* input, int32_t top, int32_t
 }
 
 TKT_KERNEL int tkt_pool(const tkt_pool_params* p, const tkp_call* call) {
-  const char* const input = call->inputs->data;
+  const char* const input = (const char*)call->inputs->data;
   const int32_t end_row = tkp_end_row(call, p->rows.output);
   tkt_area area;
   tkt_start_area(p, call->inputs, &area);
   for (int32_t batch = 0; batch < p->batches; ++batch) {
     for (int32_t y = call->first_row; y < end_row; ++y) {
       const int32_t above = y * p->rows.stride - p->rows.padding, top = tkt_max(above, 0);
-      char* const output = tkp_row(call->outputs, batch * p->rows.output + y,
-                                   (size_t)(p->columns.output * p->pixel_bytes));
+      char* const output = (char*)tkp_row(call->outputs, batch * p->rows.output + y,
+                                          (size_t)(p->columns.output * p->pixel_bytes));
       tkt_set_area_rows(call->inputs, batch * p->rows.input + top,
                         tkt_min(above + p->rows.taps, p->rows.input) - top, &area);
       for (int32_t x = 0, pixels; x < p->columns.output; x += pixels) {
@@ -87,7 +87,7 @@ TKT_KERNEL int tkt_max_by_rows(const tkt_pool_params* p, const tkp_call* call) {
   tkt_set_area_rows(call->inputs, call->first_row, call->end_row - call->first_row, &area);
   area.resumes = call->first_row != 0;
   area.width = (int32_t)area.row_bytes;
-  p->loop(&area, call->inputs->data, call->accumulator, 1);
+  p->loop(&area, (const char*)call->inputs->data, (char*)call->accumulator, 1);
   if (call->end_row == p->rows.input)
     memmove(call->outputs->data, call->accumulator, (size_t)p->pixel_bytes);
   return 0;

@@ -18,8 +18,8 @@ TKT_INLINE uint32_t tkt_exp_below(const uint32_t* exps, uint32_t last, uint32_t 
 
 TKT_KERNEL int tkt_softmax(const tkt_softmax_params* p, const tkp_call* call) {
   const uint32_t *const exps = p->exps, last = p->last, flip = p->flip;
-  const uint8_t* row = call->inputs->data;
-  uint8_t* y = call->outputs->data;
+  const uint8_t* row = (const uint8_t*)call->inputs->data;
+  uint8_t* y = (uint8_t*)call->outputs->data;
   for (int32_t rows = p->rows; rows != 0; --rows) {
     const uint8_t *const end = row + p->row_size, *x = row;
     uint32_t largest = 0, sum = 0;

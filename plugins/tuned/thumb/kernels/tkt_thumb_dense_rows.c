@@ -8,9 +8,9 @@ typedef struct tkt_thumb_dense_rows_params {
 
 TKT_KERNEL int tkt_thumb_dense_rows(const tkt_thumb_dense_rows_params* p, const tkp_call* call) {
   const tkt_thumb_matrix* m = &p->matrix;
-  uint32_t* const totals = call->accumulator;
+  uint32_t* const totals = (uint32_t*)call->accumulator;
   for (int32_t y = call->first_row; y < call->end_row; ++y) {
-    const int8_t* const row = tkp_row(call->inputs, y, (size_t)p->row_size);
+    const int8_t* const row = (const int8_t*)tkp_row(call->inputs, y, (size_t)p->row_size);
     const tkt_runs runs = {&row, &row + 1, p->row_size};
     const uint32_t addend = (uint32_t)tkt_thumb_addend(m, &runs);
     for (int32_t channel = 0; channel < m->channels;) {
@@ -24,7 +24,7 @@ TKT_KERNEL int tkt_thumb_dense_rows(const tkt_thumb_dense_rows_params* p, const 
   }
   if (call->end_row * p->row_size == m->depth) {
     tkt_stage stage = m->stage;
-    stage.output = call->outputs->data;
+    stage.output = (int8_t*)call->outputs->data;
     stage.count = m->channels;
     m->finish(&stage, totals);
   }

@@ -33,8 +33,8 @@ TKT_INLINE int tkt_is_inside(const tkt_axis* axis, int32_t at) {
 
 TKT_INLINE const int8_t* tkt_input_row(const tkt_window* w, const tkp_call* call, int32_t batch,
                                        int32_t y) {
-  return tkp_row(call->inputs, batch * w->rows.input + y,
-                 (size_t)w->columns.input * (size_t)w->input_channels);
+  return (const int8_t*)tkp_row(call->inputs, batch * w->rows.input + y,
+                                (size_t)w->columns.input * (size_t)w->input_channels);
 }
 
 /* It finds the rows under the window of output row y, with NULL for padding. It returns whether
@@ -79,8 +79,8 @@ TKT_INLINE int32_t tkt_inner_pixels(const tkt_window* w, int32_t x, int32_t most
 
 TKT_INLINE int8_t* tkt_output_row(const tkt_window* w, int32_t channels, const tkp_call* call,
                                   int32_t batch, int32_t y) {
-  return tkp_row(call->outputs, batch * w->rows.output + y,
-                 (size_t)w->columns.output * (size_t)channels);
+  return (int8_t*)tkp_row(call->outputs, batch * w->rows.output + y,
+                          (size_t)w->columns.output * (size_t)channels);
 }
 
 #endif

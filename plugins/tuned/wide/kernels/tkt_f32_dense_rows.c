@@ -15,12 +15,12 @@ typedef struct tkt_f32_dense_rows_params {
 } tkt_f32_dense_rows_params;
 
 TKT_KERNEL int tkt_f32_dense_rows(const tkt_f32_dense_rows_params* p, const tkp_call* call) {
-  float* const sums = call->accumulator;
+  float* const sums = (float*)call->accumulator;
   for (int32_t unit = 0; call->first_row == 0 && unit < p->units; ++unit) sums[unit] = 0.0f;
   tkt_f32_job job;
   tkt_aim_descent(&job.descent, call->inputs, 4 * p->row_size, 1);
-  job.input = tkp_row(call->inputs, call->first_row, 4 * (size_t)p->row_size);
-  job.output = call->accumulator;
+  job.input = (const int8_t*)tkp_row(call->inputs, call->first_row, 4 * (size_t)p->row_size);
+  job.output = (int8_t*)call->accumulator;
   job.blocks = job.runs = 1;
   job.weights = (const int8_t*)p->packed + (ptrdiff_t)call->first_row * p->row_bytes;
   job.first_group = p->first_group;
@@ -31,7 +31,7 @@ TKT_KERNEL int tkt_f32_dense_rows(const tkt_f32_dense_rows_params* p, const tkp_
   job.output_step = 4 * p->units;
   p->loop(&job);
   if (call->end_row != p->rows) return 0;
-  float* const output = call->outputs->data;
+  float* const output = (float*)call->outputs->data;
   for (int32_t unit = 0; unit < p->units; ++unit) {
     output[unit] = tkt_f32_clamp(sums[unit] + p->biases[unit], p->least, p->most);
   }

@@ -97,9 +97,9 @@ TKT_KERNEL int tkt_f32_binary(const tkt_f32_binary_params* p, const tkp_call* ca
   const size_t bytes = 4 * (size_t)p->row.runs * (size_t)p->row.length;
   const tkp_operand* const second = call->inputs + (1 - p->first_input);
   for (int32_t y = call->first_row; y < tkp_end_row(call, p->rows); ++y) {
-    p->combine(&p->row, tkp_row(call->inputs + p->first_input, y, bytes),
-               p->broadcasts ? second->data : tkp_row(second, y, bytes),
-               tkp_row(call->outputs, y, bytes));
+    p->combine(&p->row, (const float*)tkp_row(call->inputs + p->first_input, y, bytes),
+               (const float*)(p->broadcasts ? second->data : tkp_row(second, y, bytes)),
+               (float*)tkp_row(call->outputs, y, bytes));
   }
   return 0;
 }

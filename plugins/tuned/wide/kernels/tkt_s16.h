@@ -82,7 +82,7 @@ TKT_APART int16_t tkt_s16_rescale_exactly(const tkt_s16_scaling* scaling,
 }
 
 TKT_APART void tkt_s16_mend(const tkt_s16_scaling* scaling, const tkt_s16_tile* tile) {
-  const tkt_s16_exact* exact = scaling->exact;
+  const tkt_s16_exact* exact = (const tkt_s16_exact*)scaling->exact;
   for (; exact->channel < tile->first + tile->channels; ++exact) {
     for (ptrdiff_t i = 0; exact->channel >= tile->first && i < tile->pixels; ++i) {
       tile->output[i * tile->output_step + exact->channel] = tkt_s16_rescale_exactly(

@@ -33,7 +33,7 @@ TKT_KERNEL int tkt_s16_dense_rows(const tkt_s16_dense_rows_params* p, const tkp_
   const int32_t row_depth = m->depth / p->rows;
   tkt_s16_job job;
   for (int32_t y = call->first_row; y < call->end_row; ++y) {
-    const int8_t* const row = tkp_row(call->inputs, y, 2 * (size_t)p->row_size);
+    const int8_t* const row = (const int8_t*)tkp_row(call->inputs, y, 2 * (size_t)p->row_size);
     for (int32_t start = 0; start < row_depth; start += TKT_S16_SLICE) {
       job.depth = tkt_min(row_depth - start, TKT_S16_SLICE);
       job.inputs[0] = row + 2 * (ptrdiff_t)start;
@@ -41,9 +41,9 @@ TKT_KERNEL int tkt_s16_dense_rows(const tkt_s16_dense_rows_params* p, const tkp_
     }
   }
   if (call->end_row != p->rows) return 0;
-  int16_t* const output = call->outputs->data;
-  const tkt_s16_tile tile = {call->accumulator, output,     0, m->channels, 1,
-                             m->channels,       m->channels};
+  int16_t* const output = (int16_t*)call->outputs->data;
+  const tkt_s16_tile tile = {
+      (const int32_t*)call->accumulator, output, 0, m->channels, 1, m->channels, m->channels};
   if (!p->is_deep) tkt_s16_finish(&m->scaling, &tile);
   for (int32_t unit = 0; p->is_deep && unit < m->channels; ++unit) {
     output[unit] =

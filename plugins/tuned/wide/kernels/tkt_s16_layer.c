@@ -96,7 +96,7 @@ TKT_INLINE void tkt_s16_multiply_slices(const tkt_s16_matrix* m, tkt_s16_job* jo
                                         int16_t* output) {
   enum { kChannels = 8 };
   const int8_t* const inputs[2] = {job->inputs[0], job->inputs[pixels - 1]};
-  const tkt_s16_exact* const exact = m->scaling.exact;
+  const tkt_s16_exact* const exact = (const tkt_s16_exact*)m->scaling.exact;
   int32_t sums[TKT_S16_TILE + kChannels];
   int64_t totals[2][kChannels];
   for (int32_t first = 0; first < m->channels; first += kChannels) {
@@ -182,7 +182,7 @@ TKT_KERNEL int tkt_s16_layer(const tkt_s16_layer_params* p, const tkp_call* call
   tkt_s16_row row;
   tkt_aim_descent(&row.descent, call->inputs, w->columns.input * w->input_channels,
                   w->rows.dilation);
-  row.patches = p->gather != NULL ? call->scratch[0] : NULL;
+  row.patches = p->gather != NULL ? (int8_t*)call->scratch[0] : NULL;
   for (int32_t batch = 0; batch < w->batches; ++batch) {
     for (int32_t y = call->first_row; y < end_row; ++y) {
       row.span = tkt_span_of(&w->rows, y);

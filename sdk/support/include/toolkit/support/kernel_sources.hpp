@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "toolkit/emit.hpp"
+#include "toolkit/support/struct_layouts.hpp"
 
 namespace toolkit::plugins {
 
@@ -35,6 +36,9 @@ class KernelSources {
 
   /// Ships the file after all that it needs. It throws for an unknown name.
   void ship(const std::string& name, const sdk::Emitter& out) const;
+
+  /// Returns the structs that the files define, and those of `others`.
+  StructLayouts layouts(StructLayouts others = {}) const;
 
  private:
   const std::string& text_of(const std::string& name) const;
