@@ -6,7 +6,7 @@ PYTHONPATH=tests .venv/bin/python scripts/fit_costs.py portable --core cortex-m4
 import argparse
 import importlib
 
-from costs.samples import measure
+from costs.samples import lacking_figures, measure
 from costs.table import table_text
 
 from support.costs.layers import Layers
@@ -21,6 +21,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("families", nargs="+", choices=families)
     parser.add_argument("--core", help="default: each that the family has kernels for")
+    parser.add_argument(
+        "--new", action="store_true", help="add the kernels that a table lacks, and keep the rest"
+    )
     arguments = parser.parse_args()
     for family in arguments.families:
         module = importlib.import_module(f"support.costs.families.{family}")
@@ -29,14 +32,19 @@ def main() -> None:
         layers = Layers(seed=0)
         module.draw(layers)
         for core in [arguments.core] if arguments.core else module.CORES:
-            print(f"{family} on {core}: {len(layers.operators)} layers ", end="", flush=True)
+            path, operators = TABLES / core / f"{family}.txt", layers.operators
+            if arguments.new:
+                operators = lacking_figures(family, core, operators)
+            print(f"{family} on {core}: {len(operators)} layers ", end="", flush=True)
             goals = getattr(module, "GOALS", ("size", "speed"))
-            samples = measure(family, core, goals, layers.operators)
+            samples = measure(family, core, goals, operators)
             if not samples.steps:
                 parser.exit(1, f"No layer got a kernel of the family named {family}.\n")
-            text, report = table_text(family, core, samples)
-            (TABLES / core).mkdir(parents=True, exist_ok=True)
-            (TABLES / core / f"{family}.txt").write_text(text)
+            text, report = table_text(
+                family, core, samples, path.read_text() if arguments.new else ""
+            )
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
             print(report)
 
 

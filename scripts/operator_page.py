@@ -30,7 +30,8 @@ PAGE = """\
 # Operators
 
 Each table lists the element types for which a plugin accepts an operator. The type is that of the
-main operand: the source of a conversion, or the activations of a layer. i16 layers have i8 weights.
+main operand: the source of a conversion, or the activations of a layer. i16 layers have i8 weights;
+[Hybrid, int4 and int16 models](quantisation.md) gives the other types of weights.
 
 | Mark | Meaning |
 |---|---|

@@ -1,11 +1,14 @@
 #include "core/channels/channel_split.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
+#include <span>
 
 #include "core/base/checked.hpp"
 #include "core/channels/slice.hpp"
 #include "core/edit/editor.hpp"
+#include "core/quant/hybrid.hpp"
 
 namespace toolkit {
 namespace {
@@ -24,6 +27,26 @@ bool can_slice(const Subgraph& subgraph, const Operator& op, std::size_t slot, s
          (scales <= 1 || scales == static_cast<std::size_t>(channels));
 }
 
+std::int32_t channels_in_part(std::int32_t channels) {
+  return static_cast<std::int32_t>(align_up((channels + kParts - 1) / kParts, kChannelMultiple));
+}
+
+/// A hybrid convolution quantises its input in one way if its scales are all equal, and in another
+/// if not. Returns whether every part would do as the whole does.
+bool parts_quantize_alike(const Subgraph& subgraph, const Operator& expand) {
+  if (!is_hybrid(subgraph, expand)) return true;
+  const std::span<const float> scales = subgraph.tensors[expand.inputs[1]].quantization.scales;
+  const auto are_equal = [](std::span<const float> some) {
+    return std::ranges::adjacent_find(some, std::not_equal_to()) == some.end();
+  };
+  if (are_equal(scales)) return true;
+  const std::size_t step = channels_in_part(static_cast<std::int32_t>(scales.size()));
+  for (std::size_t first = 0; first < scales.size(); first += step) {
+    if (are_equal(scales.subspan(first, std::min(step, scales.size() - first)))) return false;
+  }
+  return true;
+}
+
 /// Returns the channels [first, first + count) of a tensor, with or without data.
 Tensor sliced(Tensor tensor, std::size_t axis, std::int32_t first, std::int32_t count) {
   std::vector<std::int32_t> channels(count);
@@ -35,8 +58,7 @@ Tensor sliced(Tensor tensor, std::size_t axis, std::int32_t first, std::int32_t 
 void split(Editor& editor, const ExpandedBlock& block) {
   const TensorId result = editor.op(block.depthwise).outputs[0];
   const std::int32_t channels = editor.tensor(result).shape[3];
-  const auto step =
-      static_cast<std::int32_t>(align_up((channels + kParts - 1) / kParts, kChannelMultiple));
+  const std::int32_t step = channels_in_part(channels);
   Operator join{OpCode::CONCATENATION, {}, {result}};
   join.options.set("axis", 3);
   for (std::int32_t first = 0; first < channels; first += step) {
@@ -75,7 +97,8 @@ std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph) {
   std::vector<ExpandedBlock> blocks;
   for (OperatorId id = 0; id < std::ssize(subgraph.operators); ++id) {
     const Operator& depthwise = subgraph.operators[id];
-    if (depthwise.code != OpCode::DEPTHWISE_CONV_2D) continue;
+    // A hybrid depthwise takes its range from all of its channels.
+    if (depthwise.code != OpCode::DEPTHWISE_CONV_2D || is_hybrid(subgraph, depthwise)) continue;
     const TensorId wide = depthwise.inputs[0];
     if (producer[wide] < 0 || uses[wide] != 1) continue;
     const Operator& expand = subgraph.operators[producer[wide]];
@@ -87,7 +110,7 @@ std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph) {
         can_slice(subgraph, expand, 1, 0, channels) &&
         can_slice(subgraph, expand, 2, 0, channels) &&
         can_slice(subgraph, depthwise, 1, 3, channels) &&
-        can_slice(subgraph, depthwise, 2, 0, channels)) {
+        can_slice(subgraph, depthwise, 2, 0, channels) && parts_quantize_alike(subgraph, expand)) {
       blocks.push_back({producer[wide], id});
     }
   }

@@ -121,9 +121,11 @@ std::uint64_t count_macs(const Subgraph& subgraph, const Operator& op) {
       return macs;
     }
     case OpCode::CONV_2D:
+    case OpCode::CONV_3D:
     case OpCode::DEPTHWISE_CONV_2D:
       return per_position(subgraph.tensors[op.outputs[0]], input(1).elements());
     case OpCode::TRANSPOSE_CONV:
+    case OpCode::CONV_3D_TRANSPOSE:
       return per_position(input(2), input(1).elements());
     case OpCode::FULLY_CONNECTED:
       return per_output(from_end(input(1), 0));

@@ -29,7 +29,7 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                 {"figures", figure_rows(plan)},
                 {"times", time_notes(plan)},
                 {"fallbacks", fallback_rows(plan)},
-                {"notes", workload_notes(plan.workload)},
+                {"notes", plan_notes(plan)},
                 {"live_bytes", live_bytes_by_step(plan)},
                 {"peak_step", find_peak(plan).step},
                 {"chosen_trade_off",

@@ -13,6 +13,7 @@
 #include "core/report/devices.hpp"
 #include "core/report/edge_advice.hpp"
 #include "core/report/estimates.hpp"
+#include "core/report/full_int8.hpp"
 #include "core/runtimes/runtime.hpp"
 
 namespace toolkit {
@@ -278,6 +279,12 @@ std::vector<std::string> workload_notes(const Workload& workload) {
   return notes;
 }
 
+std::vector<std::string> plan_notes(const Plan& plan) {
+  std::vector<std::string> notes = workload_notes(plan.workload);
+  std::ranges::move(full_int8_notes(plan), std::back_inserter(notes));
+  return notes;
+}
+
 std::string shape_of(const Workload& workload, const Buffer& buffer) {
   if (buffer.id.kind != BufferId::Kind::tensor) return "";
   const Tensor& tensor = workload.graph[buffer.id.tensor()];
@@ -322,7 +329,7 @@ std::string rewrite_summary(const Workload& workload) {
 }
 
 std::string plan_summary(const Plan& plan, const std::string& model_name) {
-  const std::vector<std::string> notes = workload_notes(plan.workload);
+  const std::vector<std::string> notes = plan_notes(plan);
   const std::vector<std::string> times = time_notes(plan);
   return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
              times.empty() ? "" : cat("\n", join(times, "\n"), "\n"), memories(plan), peak(plan),

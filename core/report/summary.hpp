@@ -34,6 +34,8 @@ std::vector<Row> figure_rows(const Plan& plan);
 std::vector<Row> fallback_rows(const Plan& plan);
 /// Returns sentences on what the plan assumes or leaves out.
 std::vector<std::string> workload_notes(const Workload& workload);
+/// Returns those, and the advice that needs the plan's figures.
+std::vector<std::string> plan_notes(const Plan& plan);
 /// Returns a tensor's type and shape, and a ring's rows; "" for other buffers.
 std::string shape_of(const Workload& workload, const Buffer& buffer);
 

@@ -14,19 +14,6 @@ using plugins::WindowAxis;
 /// From this many rows, a matrix product beats one call for each row.
 constexpr std::int64_t kRowsWorthAProduct = 4;
 
-/// The portable kernels check the operands, and define the result. int4 counts as int8.
-sdk::Answer portable_answer(const sdk::Operator& op) {
-  if (!op.has_input(1) || op.input(1).type() != TK_INT4) return plugins::portable::choose(op);
-  tk_tensor weights = op.input(1).raw();
-  weights.type = TK_INT8;
-  weights.flags &= ~TK_TENSOR_CONSTANT;
-  std::vector inputs(op.raw().inputs, op.raw().inputs + op.input_count());
-  inputs[1] = &weights;
-  tk_operator widened = op.raw();
-  widened.inputs = inputs.data();
-  return plugins::portable::choose(sdk::Operator(widened));
-}
-
 void require_short_axes(const plugins::Window& window) {
   for (const WindowAxis& axis : {window.rows, window.columns}) {
     const std::int64_t span = (axis.taps - 1) * axis.dilation + 1;
@@ -91,7 +78,8 @@ Call checked(const sdk::Operator& op, const Build& build, Call call) {
   require(call.fault.empty(), call.fault);
   require(name != "PAD" && name != "PADV2" && name != "TRANSPOSE",
           "it only copies, which the portable kernel does as well");
-  const sdk::Answer portable = portable_answer(op);
+  // The portable kernels check the operands, and define the result.
+  const sdk::Answer portable = plugins::portable::choose(op);
   if (const auto* no = std::get_if<sdk::Rejection>(&portable)) require(false, no->reason);
   require(op.output().elements() > 0 && op.input(name == "TRANSPOSE_CONV" ? 2 : 0).elements() > 0,
           "its kernels take no empty tensor");
@@ -113,6 +101,7 @@ Call checked(const sdk::Operator& op, const Build& build, Call call) {
   } else if (name == "SVDF") {
     if (op.input(4).type() == TK_INT16) call.kernel_sums = 0;  // that kernel takes none
   } else if (name == "BATCH_MATMUL") {
+    require(op.input(0).type() == op.input(1).type(), "its operands must have one type");
     for (const std::size_t input : {0, 1}) {
       require(!needs_transposing(op, input) || op.input(input).is_constant(),
               "an operand would need a transposed copy");

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "plugins/portable/record.hpp"
+#include "plugins/portable/volume/volume.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {
@@ -22,7 +23,7 @@ const Record* find_record(const sdk::Operator& op) {
     std::map<std::string_view, const Record*> records;
     for (const std::span<const Record> family :
          {layer_records(), reduction_records(), recurrent_records(), elementwise_records(),
-          movement_records(), std::span<const Record>(kRunByHost)}) {
+          movement_records(), volume_records(), std::span<const Record>(kRunByHost)}) {
       for (const Record& record : family) records[record.name] = &record;
     }
     return records;
@@ -40,8 +41,6 @@ sdk::Answer choose(const sdk::Operator& op) {
             "it is no custom operator that Toolkit knows", "supply its kernel");
     require(record != nullptr, "there is no portable kernel for it");
     require_operands(op, record->operands, record->types);
-    require(!is_hybrid(op),
-            "no kernel mixes float32 activations with integer weights; quantise the whole model");
     require_plain_copy(op);
     sdk::Kernel kernel{.name = "inline"};
     if (op.name() == "CONV_2D" || op.name() == "DEPTHWISE_CONV_2D") {
@@ -54,6 +53,14 @@ sdk::Answer choose(const sdk::Operator& op) {
     for (std::size_t i = 0; i < op.output_count(); ++i) kernel.outputs[i].layout = TK_LAYOUT_ANY;
     return kernel;
   }));
+}
+
+bool has_unusual_weights(const sdk::Operator& op) {
+  const std::string_view name = op.name();
+  if (is_hybrid(op)) return true;
+  if (name == "BATCH_MATMUL") return op.input(1).type() != op.input(0).type();
+  return (name.ends_with("CONV_2D") || name == "FULLY_CONNECTED") &&
+         Types{TK_INT4, TK_INT16}.has(op.input(1).type());
 }
 
 std::unique_ptr<Layer> prepare(const sdk::Operator& op, const sdk::Values& values) {

@@ -7,6 +7,10 @@ namespace toolkit::plugins::portable {
 
 sdk::Answer choose(const sdk::Operator& op);
 
+/// It returns whether the operator is hybrid, or has integer weights of another width than usual.
+/// Kernels that take the word of `choose` for their operands must leave these out.
+bool has_unusual_weights(const sdk::Operator& op);
+
 /// Throws if `choose` does not accept the operator.
 std::unique_ptr<Layer> prepare(const sdk::Operator& op, const sdk::Values& values);
 

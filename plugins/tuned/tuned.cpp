@@ -29,6 +29,7 @@ std::optional<Choice> find_family(const sdk::Operator& op, const Setting& settin
   const sdk::Answer answer = portable::choose(op);
   const auto* portable = std::get_if<sdk::Kernel>(&answer);
   if (portable == nullptr || op.output_count() == 0 || op.output().elements() == 0) return {};
+  if (portable::has_unusual_weights(op)) return {};
   for (const Family* family : kFamilies) {
     if (auto kernel = family->choose(op, setting, *portable)) return {{family, *std::move(kernel)}};
   }

@@ -60,14 +60,30 @@ def _steps(
         )
 
 
+def _profile(family: str, core: str, folder: Path) -> Path:
+    base = "mcu" if family.startswith("portable") else core
+    return cli.write_json(folder / "fit.json", {"extends": base, "core": core, "flash": _FLASH})
+
+
+def lacking_figures(family: str, core: str, layers: Sequence[Operator]) -> list[Operator]:
+    """It returns the layers for which a plan has no estimate."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        model = models.whole_model(layers)
+        path = model.save(folder / "layers.tflite")
+        plan = cli.plan(
+            path, _profile(family, core, folder), "--no-rewrite", "--strategy", "greedy-by-size"
+        )
+    operators = model.subgraphs[0].operators
+    untimed = {operators[s["index"]].outputs[0] for s in plan["steps"] if s["cycles"] is None}
+    return [op for op in layers if op.outputs[0] in untimed]
+
+
 def measure(family: str, core: str, goals: Sequence[str], layers: Sequence[Operator]) -> Samples:
     samples = Samples()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        base = "mcu" if family.startswith("portable") else core
-        profile = cli.write_json(
-            folder / "fit.json", {"extends": base, "core": core, "flash": _FLASH}
-        )
+        profile = _profile(family, core, folder)
 
         def run(model: Model, *flags: cli.Argument) -> int:
             """It returns the bytes of RAM."""

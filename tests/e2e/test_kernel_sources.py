@@ -7,6 +7,8 @@ import pytest
 
 from support import cli, emitted, firmware
 from support.bottlenecks import Bottleneck
+from support.costs import other_weights
+from support.costs.layers import Layers
 from support.custom_operators import custom_samples
 from support.model import Model, Subgraph
 from support.network import Network
@@ -31,7 +33,9 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
         shipped.update(files)
 
     for dtype in ("float32", "int8", "uint8", "int16", "int32", "int64", "float16", "bool"):
-        operators = sample_operators(dtype) + (custom_samples() if dtype == "float32" else [])
+        operators = sample_operators(dtype) + (
+            custom_samples() + hybrid_samples() if dtype == "float32" else []
+        )
         steps = cli.plan(model_of(operators, tmp_path), "mcu", "--allow-unsupported", *AS_GIVEN)
         for step in steps["steps"]:
             kernel = step["kernel"] or ""
@@ -56,6 +60,12 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
         )
     )
     assert shipped == {path.name for path in (ROOT / "plugins/portable/kernels").rglob("*.c")}
+
+
+def hybrid_samples():
+    layers = Layers(seed=0)
+    other_weights.draw(layers)
+    return [op for op in layers.operators if op.outputs[0].type == "float32"]
 
 
 def model_of(operators, folder):

@@ -122,7 +122,7 @@ def test_an_output_of_the_wrong_shape_is_refused(name: str, tmp_path: Path) -> N
         (1, [4, 1, 1, 3], "int8", ((0.1, 0.1), (0, 0)), cli.BAD_INPUT, "one for each output"),
         (1, [4, 1, 1, 3], "int8", ((0.1,), (5,)), cli.CANNOT_DEPLOY, "zero point of 0"),
         (1, [4, 1, 1, 3], "int8", ((1e20,), (0,)), cli.CANNOT_DEPLOY, "out of proportion"),
-        (1, [4, 1, 1, 3], "int16", ((0.1,), (0,)), cli.CANNOT_DEPLOY, "weights must be int8"),
+        (1, [4, 1, 1, 3], "int16", ((0.1,), (0,)), cli.CANNOT_DEPLOY, "must be int4 or int8"),
         (2, [3], "int32", ((0.1,), (0,)), cli.BAD_INPUT, "have 4 output channels"),
         (2, [4], "int8", ((0.1,), (0,)), cli.CANNOT_DEPLOY, "bias must be int32"),
     ],

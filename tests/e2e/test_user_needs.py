@@ -203,17 +203,17 @@ def test_inputs_survive_a_run_on_request_and_the_header_says_which(keep, tmp_pat
     assert ("overwrites the inputs" in (out / "net.h").read_text()) != keep
 
 
-@pytest.mark.parametrize("runtime", ["native", "tflm"])
 @pytest.mark.parametrize("profile", ["mcu", "cortex-m4", "cortex-m55", "xnnpack"])
-def test_hybrid_quantisation_is_refused_when_planning(profile, runtime, tmp_path):
+def test_hybrid_quantisation_is_refused_for_tflm_and_planned_natively(profile, tmp_path):
     network, x = image_network("float32")
     network.output(convolve(network, x))
     weights = network.graph.operators[0].inputs[1]
     weights.type, weights.quantization = "int8", Quantization((0.01,), (0,))
     weights.data = (weights.data * 100).astype(np.int8)
     command = ["plan", save(network.graph, tmp_path), "--target-profile", profile]
-    refusal = cli.toolkit(*command, "--runtime", runtime, exit_code=cli.CANNOT_DEPLOY).stderr
+    refusal = cli.toolkit(*command, "--runtime", "tflm", exit_code=cli.CANNOT_DEPLOY).stderr
     assert re.search("CONV_2D.*quantise the whole model", refusal)
+    assert "tkp_hybrid_conv" in cli.toolkit(*command, "--runtime", "native", "-v").stdout
 
 
 def test_the_resolver_has_the_conversions_at_a_models_edges(tmp_path):

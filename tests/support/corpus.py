@@ -57,8 +57,6 @@ PLANNED_FOR_TFLM = [model for model in TFLITE if model not in UNSAFE_ON_TFLM]
 REFUSED = {
     "tflm_person_detect_vela": "ethos-u",
     "tflm_audio_preprocessor_int8": "SignalWindow",
-    "dtln_hybrid": "FULLY_CONNECTED",
-    "mlperf_kws_f32": "CONV_2D",
 }
 RUNNABLE = [model for model in TFLITE if model.stem not in REFUSED]
 

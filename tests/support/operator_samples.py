@@ -123,6 +123,11 @@ def _layers(s: _Samples) -> None:
     x, weights, bias = s.operands(s.of(1, 4, 4, 16), 16, 2, 2, 16)
     operands = [_ints(_IMAGE), weights, x, bias]
     s.add("TRANSPOSE_CONV", operands, s.image(), "TransposeConv", **halving)
+    strides = {"stride_d": 1, **same}
+    x, weights, bias = s.operands(s.of(1, 2, 4, 4, 16), 2, 2, 2, 16, 16)
+    s.add("CONV_3D", [x, weights, bias], replace(x), "Conv3D", **strides)
+    operands = [_ints(x.shape), replace(weights), replace(x), replace(bias)]
+    s.add("CONV_3D_TRANSPOSE", operands, replace(x), "Conv3D", **strides)
     s.add("FULLY_CONNECTED", s.operands(s.of(1, 32), 16, 32), s.of(1, 16), "FullyConnected")
     s.add("BATCH_MATMUL", [s.of(2, 4, 8), s.of(2, 4, 8)], s.of(2, 4, 4), "BatchMatMul", adj_y=True)
     for name in "AVERAGE_POOL_2D", "L2_POOL_2D", "MAX_POOL_2D":

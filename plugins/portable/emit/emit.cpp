@@ -64,7 +64,19 @@ KernelSources::Needs source_needs() {
       {"tkp_dense_softmax.c", {"tkp_fused.h"}},
       {"tkp_uib.c", {"tkp_fused.h", "tkp_products.c"}},
       {"tkp_recurrent.h", {"tkp_call.h"}},
-      {"tkp_recurrent.c", {"tkp_recurrent.h", "tkp_products.c", "tkp_sigmoid.c"}},
+      {"tkp_gates.h", {"tkp_kind.h"}},
+      {"tkp_recurrent.c", {"tkp_recurrent.h", "tkp_gates.h", "tkp_products.c", "tkp_sigmoid.c"}},
+
+      {"tkp_hybrid.h", {"tkp_layers.h", "tkp_recurrent.h"}},
+      {"tkp_levels.h", {"tkp_hybrid.h", "tkp_products.h"}},
+      {"tkp_levels.c", {"tkp_levels.h", "tkp_products.c"}},
+      {"tkp_hybrid_conv.c", {"tkp_levels.c"}},
+      {"tkp_hybrid_dense.c", {"tkp_levels.c"}},
+      {"tkp_hybrid_recurrent.c", {"tkp_levels.c", "tkp_gates.h"}},
+      {"tkp_decode.c", {"tkp_hybrid.h", "tkp_kind.h"}},
+
+      {"tkp_volume.h", {"tkp_window.h"}},
+      {"tkp_volume.c", {"tkp_volume.h", "tkp_math.h"}},
   };
 }
 

@@ -38,6 +38,10 @@ double taps_with_offset(const tkp_weighting& weighting, const Slide& slide) {
   return slide.taps - (weighting.folded_bias != nullptr ? slide.whole_taps : 0);
 }
 
+bool sums_in_lanes(const Counting& c) {
+  return c.op.input(0).type() == TK_INT8 && c.op.input(1).type() == TK_INT8;
+}
+
 void stream_weights(const Counting& c, double passes) {
   if (!c.op.input(1).is_constant()) return;
   const bool has_bias = c.op.has_input(2) && c.op.input(2).is_constant();
@@ -74,7 +78,7 @@ void count_conv(const tkp_conv_params& p, const Counting& c) {
   stream_weights(c, slide.taps / window.rows.taps / window.columns.taps);
 
   double singles = window.output_channels;
-  if (c.op.input(0).type() == TK_INT8) {
+  if (sums_in_lanes(c)) {
     const bool spreads = is_depthwise && p.group_outputs == 1;
     const int groups = spreads ? 1 : window.output_channels / std::max(p.group_outputs, 1);
     const bool has_lanes = !is_depthwise || spreads || p.group_outputs % kLanes == 0;
@@ -101,10 +105,10 @@ void count_conv(const tkp_conv_params& p, const Counting& c) {
 void count_dense(const tkp_dense_params& p, const Counting& c) {
   const double batches = p.batches;
   const double runs = c.by_rows ? 1.0 * p.depth / p.row_size : batches;
-  const int quads = c.op.input(0).type() == TK_INT8 ? p.units / kLanes : 0;
+  const int quads = sums_in_lanes(c) ? p.units / kLanes : 0;
   const double singles = p.units - quads * kLanes;
   stream_weights(c, batches);
-  if (c.op.input(0).type() == TK_INT8) {
+  if (sums_in_lanes(c)) {
     const bool has_offset = p.weighting.input_offset != 0 && p.weighting.folded_bias == nullptr;
     c.work.count("quads", batches * quads);
     c.work.count("quad_runs", runs * quads);

@@ -95,6 +95,10 @@ void count_one_hot(const tkp_one_hot_params& p, const Counting& c) {
   count_runs(1, indices * p.depth, p.element_bytes, c.work);
 }
 
+void count_common_shape(const tkp_common_shape_params& p, const Counting& c) {
+  c.work.count("axes", std::max(p.ranks[0], p.ranks[1]));
+}
+
 }  // namespace
 
 void count_copies(double copies, std::int64_t bytes, costs::Work& work) {
@@ -112,6 +116,7 @@ void count_move_work(const Counting& counting) {
   counting.with(count_phases);
   counting.with(count_gather);
   counting.with(count_one_hot);
+  counting.with(count_common_shape);
 }
 
 }  // namespace toolkit::plugins::portable

@@ -1,5 +1,8 @@
 #include "plugins/portable/emit/work.hpp"
 
+#include "plugins/portable/hybrid/hybrid.hpp"
+#include "plugins/portable/volume/volume.hpp"
+
 namespace toolkit::plugins::portable {
 
 void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs::Work& work) {
@@ -9,6 +12,8 @@ void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs
   count_layer_work(counting);
   count_map_work(counting);
   count_move_work(counting);
+  count_hybrid_work(counting);
+  count_volume_work(counting);
 }
 
 }  // namespace toolkit::plugins::portable

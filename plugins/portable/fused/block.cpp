@@ -15,6 +15,7 @@ std::optional<std::uint32_t> next_in_chain(const sdk::Graph& graph, std::uint32_
 sdk::Kernel member_kernel(const sdk::Operator& member) {
   sdk::Answer answer = choose(member);
   if (const auto* no = std::get_if<sdk::Rejection>(&answer)) throw Unsupported(no->reason);
+  require(!has_unusual_weights(member), "it takes no hybrid, int4 or int16 weights");
   require(member.input(0).elements() != 0 && member.output().elements() != 0, "it is empty");
   return std::get<sdk::Kernel>(std::move(answer));
 }

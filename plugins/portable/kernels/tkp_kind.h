@@ -6,7 +6,8 @@
 #include "tkp_call.h"
 #include "tkp_math.h"
 
-/* TKP_KIND_S16_WIDE is int16 that is summed in 64 bits. */
+/* TKP_KIND_S16_WIDE is int16 that is summed in 64 bits. TKP_KIND_S4 is only for weights: two in a
+ * byte, the first in the low half. */
 typedef enum tkp_kind {
   TKP_KIND_F32,
   TKP_KIND_S8,
@@ -14,8 +15,21 @@ typedef enum tkp_kind {
   TKP_KIND_S16,
   TKP_KIND_S16_WIDE,
   TKP_KIND_S32,
-  TKP_KIND_S64
+  TKP_KIND_S64,
+  TKP_KIND_S4,
+  /* A layer adds these to its kind where its weights or its bias are not of the usual type. */
+  TKP_WEIGHTS_S4 = 16,
+  TKP_WEIGHTS_S8 = 32,
+  TKP_WEIGHTS_S16 = 64,
+  TKP_BIAS_S16 = 128,
+  TKP_BIAS_S32 = 256
 } tkp_kind;
+
+#define TKP_KIND_WITH(kind, additions) ((tkp_kind)((kind) | (additions)))
+
+TKP_INLINE tkp_kind tkp_plain_kind(tkp_kind kind) {
+  return (tkp_kind)(kind & (TKP_WEIGHTS_S4 - 1));
+}
 
 /* A running result. A kind uses one member. */
 typedef struct tkp_total {
@@ -25,6 +39,7 @@ typedef struct tkp_total {
 } tkp_total;
 
 TKP_INLINE size_t tkp_kind_bytes(tkp_kind kind) {
+  kind = tkp_plain_kind(kind);
   if (kind == TKP_KIND_S8 || kind == TKP_KIND_U8) return 1;
   if (kind == TKP_KIND_S16 || kind == TKP_KIND_S16_WIDE) return 2;
   return kind == TKP_KIND_S64 ? 8 : 4;
@@ -34,8 +49,12 @@ TKP_INLINE const void* tkp_element(tkp_kind kind, const void* data, int32_t inde
   return (const char*)data + (size_t)index * tkp_kind_bytes(kind);
 }
 
+TKP_INLINE int32_t tkp_low_half(int32_t byte) { return tkp_shift_left(byte, 28) >> 28; }
+
 /* These two are for integers of at most 32 bits. */
 TKP_INLINE int32_t tkp_get(tkp_kind kind, const void* data, int32_t index) {
+  if (kind == TKP_KIND_S4)
+    return tkp_low_half(((const int8_t*)data)[index >> 1] >> (index & 1) * 4);
   if (kind == TKP_KIND_S8) return ((const int8_t*)data)[index];
   if (kind == TKP_KIND_U8) return ((const uint8_t*)data)[index];
   if (kind == TKP_KIND_S32) return ((const int32_t*)data)[index];
@@ -54,6 +73,7 @@ TKP_INLINE void tkp_put(tkp_kind kind, void* data, int32_t index, int32_t value)
 
 /* The kind in which sums of `kind`, and so biases, are stored. */
 TKP_INLINE tkp_kind tkp_sum_kind(tkp_kind kind) {
+  kind = tkp_plain_kind(kind);
   if (kind == TKP_KIND_F32) return kind;
   return kind == TKP_KIND_S16_WIDE || kind == TKP_KIND_S64 ? TKP_KIND_S64 : TKP_KIND_S32;
 }

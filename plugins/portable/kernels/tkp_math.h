@@ -105,11 +105,15 @@ static inline int32_t tkp_two_over_one_plus(int32_t x) {
   return guess;
 }
 
-/* Linear interpolation in 513 samples that span the int16 range. */
-static inline int16_t tkp_interpolate_s16(const int16_t* table, int32_t x) {
-  const int16_t* below = table + 256 + (x >> 7);
+/* Linear interpolation between two samples, by the low 7 bits of x. */
+TKP_INLINE int16_t tkp_between_s16(const int16_t* below, int32_t x) {
   const int16_t slope = (int16_t)(below[1] - below[0]);
   return (int16_t)(below[0] + ((slope * (x & 127) + 64) >> 7));
+}
+
+/* Linear interpolation in 513 samples that span the int16 range. */
+static inline int16_t tkp_interpolate_s16(const int16_t* table, int32_t x) {
+  return tkp_between_s16(table + 256 + (x >> 7), x);
 }
 
 #endif

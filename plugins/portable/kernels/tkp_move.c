@@ -241,6 +241,26 @@ int tkp_gather(const tkp_gather_params* p, const tkp_call* call) {
   return 0;
 }
 
+int tkp_common_shape(const tkp_common_shape_params* p, const tkp_call* call) {
+  const int32_t rank = p->ranks[0] > p->ranks[1] ? p->ranks[0] : p->ranks[1];
+  for (int32_t axis = 0; axis < rank; ++axis) {
+    int64_t common = 1;
+    for (int i = 0; i < 2; ++i) {
+      const int32_t own = axis - (rank - p->ranks[i]);
+      const int64_t extent = own < 0 ? 1 : tkp_index_at(call->inputs[i].data, p->index_bytes, own);
+      if (extent == 1) continue;
+      if (common != 1 && common != extent) return 1;
+      common = extent;
+    }
+    if (p->index_bytes == 8) {
+      ((int64_t*)call->outputs->data)[axis] = common;
+    } else {
+      ((int32_t*)call->outputs->data)[axis] = (int32_t)common;
+    }
+  }
+  return 0;
+}
+
 int tkp_one_hot(const tkp_one_hot_params* p, const tkp_call* call) {
   char* out = (char*)call->outputs[0].data;
   tkp_fill(out, p->outer * p->depth * p->inner * p->element_bytes,

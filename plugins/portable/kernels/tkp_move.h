@@ -96,6 +96,14 @@ typedef struct tkp_one_hot_params {
 
 TKP_API int tkp_one_hot(const tkp_one_hot_params* p, const tkp_call* call);
 
+/* It gives the shape to which two shapes broadcast. */
+typedef struct tkp_common_shape_params {
+  int32_t index_bytes;
+  int32_t ranks[2];
+} tkp_common_shape_params;
+
+TKP_API int tkp_common_shape(const tkp_common_shape_params* p, const tkp_call* call);
+
 #ifdef __cplusplus
 }
 #endif

@@ -41,6 +41,14 @@ typedef void tkp_pixel_function(const void* params, const tkp_call* call, const 
 TKP_API int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function* pixel,
                       const void* params, const tkp_call* call);
 
+/* In a transposed convolution, it returns the input that adds to an output by a tap, or -1. */
+static inline int32_t tkp_transposed_source(const tkp_window_axis* axis, int32_t output,
+                                            int32_t tap) {
+  const int32_t start = output + axis->padding - tap * axis->dilation;
+  if (start < 0 || start % axis->stride != 0) return -1;
+  return start / axis->stride < axis->input ? start / axis->stride : -1;
+}
+
 /* Rows `first` onwards of an operand, as a patch of no rows or columns yet. */
 static inline tkp_patch tkp_patch_at(const tkp_operand* operand, int32_t first, size_t row_bytes) {
   tkp_patch patch = {(const char*)operand->data, 0, row_bytes, SIZE_MAX, 0, 0, 0};

@@ -19,7 +19,8 @@ std::string shape_text(const Range& shape) {
 void require_modest(const sdk::Tensor& tensor) {
   require(tensor.rank() <= kMostAxes, "an operand has more than 8 dimensions");
   // An empty tensor's other axes count too: strides are made of them.
-  std::uint64_t bytes = element_bytes(tensor.type());
+  // A packed element counts as a byte, since kernels index those singly.
+  std::uint64_t bytes = std::max<std::uint64_t>(element_bytes(tensor.type()), 1);
   for (const std::int32_t extent : tensor.shape())
     bytes = product({static_cast<std::int64_t>(bytes), std::max(extent, 1)});
   require(std::in_range<std::int32_t>(bytes), "an operand takes 2 GiB or more");

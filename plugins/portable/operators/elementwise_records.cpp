@@ -42,11 +42,8 @@ MapLayer binary_layer(const Operator& op, Kernel& kernel) {
       {"MAXIMUM", TKP_ALL_TYPES(tkp_max)},
       {"MINIMUM", TKP_ALL_TYPES(tkp_min)},
       {"DIV",
-       {TKP_KERNEL(tkp_div_f32),
-        TKP_KERNEL(tkp_div_s8),
-        TKP_KERNEL(tkp_div_u8),
-        {},
-        TKP_KERNEL(tkp_div_s32)}},
+       {TKP_KERNEL(tkp_div_f32), TKP_KERNEL(tkp_div_s8), TKP_KERNEL(tkp_div_u8),
+        TKP_KERNEL(tkp_div_s16), TKP_KERNEL(tkp_div_s32)}},
       {"FLOOR_DIV", {.f32 = TKP_KERNEL(tkp_floor_div_f32), .s32 = TKP_KERNEL(tkp_floor_div_s32)}},
       {"FLOOR_MOD", {.f32 = TKP_KERNEL(tkp_floor_mod_f32), .s32 = TKP_KERNEL(tkp_floor_mod_s32)}},
       {"POW", {TKP_KERNEL(tkp_pow_f32)}},
@@ -101,9 +98,14 @@ LayerPointer build_division(const Operator& op, const Values&, Kernel& kernel) {
   if (kQuantised.has(op.output().type())) {
     set_second_offset(op, layer);
     set_offsets(op, layer);
+    // TFLM takes the ratio in float. Only LiteRT has int16, and takes it in double.
+    const float dividend = op.input(0).scale();
+    const float divisor = op.input(1).scale();
+    const float result = op.output().scale();
     TKP_SET_FACTOR(
         layer, output,
-        checked_factor(op.input(0).scale() / (op.input(1).scale() * op.output().scale())));
+        checked_factor(op.output().type() == TK_INT16 ? dividend / (double{divisor} * result)
+                                                      : dividend / (divisor * result)));
   }
   set_activation(op, layer);
   return layer;
@@ -250,22 +252,22 @@ constexpr Record kElementwiseRecords[] = {
     unary("CEIL", kReal),
     unary("COS", kRealOrEightBit),
     built<build_cumsum>("CUMSUM", "TI>T", kSummable),
-    built<build_conversion>("DEQUANTIZE", "T>f", kQuantised | Types{TK_FLOAT16}),
-    mapped<build_division>("DIV", "TT>T", kRealOrInt32 | kEightBit),
+    built<build_conversion>("DEQUANTIZE", "T>f", kQuantised | Types{TK_FLOAT16, TK_INT4}),
+    mapped<build_division>("DIV", "TT>T", kRealOrInt32 | kQuantised),
     unary("ELU", kRealOrEightBit),
     comparison<TKP_EQUAL>("EQUAL", kNumbers | Types{TK_BOOL}),
-    unary("EXP", kRealOrEightBit),
+    unary("EXP", kFeatures),
     unary("FLOOR", kReal),
     mapped<build_plain>("FLOOR_DIV", "TT>T", kRealOrInt32),
     mapped<build_plain>("FLOOR_MOD", "TT>T", kRealOrInt32),
-    unary("GELU", kRealOrEightBit),
+    unary("GELU", kFeatures),
     comparison<TKP_GREATER>("GREATER"),
     comparison<TKP_GREATER | TKP_EQUAL>("GREATER_EQUAL"),
     unary("HARD_SWISH", kRealOrEightBit),
     unary("LEAKY_RELU", kFeatures),
     comparison<TKP_LESS>("LESS"),
     comparison<TKP_LESS | TKP_EQUAL>("LESS_EQUAL"),
-    unary("LOG", kRealOrEightBit),
+    unary("LOG", kFeatures),
     mapped<build_logical>("LOGICAL_AND", "bb>b", {}),
     mapped<build_logical>("LOGICAL_NOT", "b>b", {}),
     mapped<build_logical>("LOGICAL_OR", "bb>b", {}),
@@ -273,7 +275,7 @@ constexpr Record kElementwiseRecords[] = {
     mapped<build_plain>("MAXIMUM", "TT>T", kNumbers),
     mapped<build_plain>("MINIMUM", "TT>T", kNumbers),
     mapped<build_arithmetic>("MUL", "TT>T", kNumbers),
-    unary("NEG", kRealOrInt32 | kEightBit),
+    unary("NEG", kRealOrInt32 | kQuantised),
     comparison<TKP_LESS | TKP_GREATER | TKP_UNORDERED>("NOT_EQUAL", kNumbers | Types{TK_BOOL}),
     mapped<build_plain>("POW", "TT>T", kReal),
     mapped<build_prelu>("PRELU", "T.>T", kFeatures),
@@ -283,12 +285,12 @@ constexpr Record kElementwiseRecords[] = {
     unary("RELU_0_TO_1", kFeatures),
     unary("RELU_N1_TO_1", kFeatures),
     unary("ROUND", kReal),
-    unary("RSQRT", kRealOrEightBit),
+    unary("RSQRT", kFeatures),
     mapped<build_select>("SELECT", "bTT>T", kAll),
     mapped<build_select>("SELECT_V2", "bTT>T", kAll),
     unary("SIGN", kReal),
     unary("SIN", kRealOrEightBit),
-    unary("SQRT", kRealOrEightBit),
+    unary("SQRT", kFeatures),
     unary("SQUARE", kRealOrEightBit),
     mapped<build_squared_difference>("SQUARED_DIFFERENCE", "TT>T", kSummable | Types{TK_INT16}),
     mapped<build_arithmetic>("SUB", "TT>T", kNumbers),

@@ -1,6 +1,7 @@
 #include "plugins/portable/operators/layer_parts.hpp"
 
 #include <cfloat>
+#include <cmath>
 
 namespace toolkit::plugins::portable {
 
@@ -47,6 +48,30 @@ void require_modest_window(const Window& window) {
   }
   require(window.columns.dilation * window.input_channels <= INT32_MAX,
           "its window reaches too far");
+}
+
+// As in TFLite, each sample is moved by half of the error that interpolation makes in the middle of
+// its interval.
+std::vector<std::int16_t> samples_of(const std::function<float(float)>& function, float first,
+                                     float last, float output_scale) {
+  constexpr int kIntervals = 512;
+  const float steps_in_one = 65536 / (output_scale * 32767 + output_scale * 32768);
+  const auto steps_at = [&](float x) { return function(x) * steps_in_one; };
+  const float step = (last - first) / kIntervals;
+  std::vector<std::int16_t> samples;
+  const auto add = [&](float value) {
+    samples.push_back(
+        static_cast<std::int16_t>(std::isnan(value) ? 0 : std::clamp(value, -32768.0F, 32767.0F)));
+  };
+  for (int i = 0; i < kIntervals; ++i) {
+    const float x = first + static_cast<float>(i) * step;
+    const float here = std::round(steps_at(x));
+    const float next = steps_at(first + static_cast<float>(i + 1) * step);
+    const float error = std::round((next + here) / 2) - std::round(steps_at(x + step / 2));
+    add(std::isfinite(error) ? here - std::round(error / 2) : here);
+  }
+  add(std::round(steps_at(last)));
+  return samples;
 }
 
 void accumulate_rows(sdk::Kernel& kernel, std::int64_t bytes) {

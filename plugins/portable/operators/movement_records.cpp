@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/kernels/tkp_move.h"
 #include "plugins/portable/operators/movement.hpp"
 
@@ -182,7 +183,13 @@ LayerPointer build_gather(const Operator& op, const Values&, Kernel&) {
   expect_shape(op.output(), shape);
   require(op.input(source).scales().size() <= 1, "the input has more than one scale");
 
-  const std::int64_t element = bytes_per_element(op.output());
+  const bool is_packed = op.output().type() == TK_INT4;
+  require(!is_packed || elements_of(in, axis + depth) % 2 == 0,
+          "it picks an odd number of int4 values at a time");
+  const auto bytes_from = [&](std::size_t first) {
+    return is_packed ? elements_of(in, first) / 2
+                     : elements_of(in, first) * bytes_per_element(op.output());
+  };
   auto layer = TKP_LAYER_OF(op, "tkp_move.c", tkp_gather_params, tkp_gather);
   TKP_SET(layer, source, static_cast<std::int64_t>(source));
   TKP_SET(layer, index_bytes, bytes_per_element(indices));
@@ -191,8 +198,24 @@ LayerPointer build_gather(const Operator& op, const Values&, Kernel&) {
   TKP_SET(layer, count, elements_of(lookups, batch_axes));
   TKP_SET(layer, depth, depth);
   TKP_SET(layer, extents, narrowed({indexed, indexed + depth}));
-  TKP_SET(layer, table_bytes, elements_of(in, axis) * element);
-  TKP_SET(layer, run, elements_of(in, axis + depth) * element);
+  TKP_SET(layer, table_bytes, bytes_from(axis));
+  TKP_SET(layer, run, bytes_from(axis + depth));
+  return layer;
+}
+
+LayerPointer build_embedding(const Operator& op, const Values& values, Kernel& kernel) {
+  const tk_type stored = op.input(1).type();
+  require_type(op.output(), {stored, TK_FLOAT32}, "the output");
+  return op.output().type() == stored ? build_gather(op, values, kernel)
+                                      : build_hybrid_embedding(op);
+}
+
+LayerPointer build_common_shape(const Operator& op, const Values&, Kernel&) {
+  const Extents ranks{op.input(0).elements(), op.input(1).elements()};
+  expect_shape(op.output(), {std::ranges::max(ranks)});
+  auto layer = TKP_LAYER_OF(op, "tkp_move.c", tkp_common_shape_params, tkp_common_shape);
+  TKP_SET(layer, index_bytes, bytes_per_element(op.output()));
+  TKP_SET(layer, ranks, ranks);
   return layer;
 }
 
@@ -215,15 +238,16 @@ LayerPointer build_one_hot(const Operator& op, const Values&, Kernel&) {
 
 constexpr Record kMovementRecords[] = {
     built<build_phases>("BATCH_TO_SPACE_ND", "TII>T", kAll),
+    built<build_common_shape>("BROADCAST_ARGS", "TT>T", {TK_INT32, TK_INT64}),
     built<build_broadcast>("BROADCAST_TO", "Tx>T", kAll),
     built<build_join>("CONCATENATION", "T*>T", kAll, join),
     {"DENSIFY", "T>T", kAll, none, choose_densify, prepare_densify},
     built<build_depth_to_space>("DEPTH_TO_SPACE", "T>T", kAll),
     built<build_update_slice>("DYNAMIC_UPDATE_SLICE", "TTx>T", kAll),
-    built<build_gather>("EMBEDDING_LOOKUP", "iT>T", kAll),
+    built<build_embedding>("EMBEDDING_LOOKUP", "iT>.", kAll | Types{TK_INT4}),
     built<build_view>("EXPAND_DIMS", "T.>T", kAll, view),
     built<build_broadcast>("FILL", "xT>T", kAll),
-    built<build_gather>("GATHER", "Tx>T", kAll),
+    built<build_gather>("GATHER", "Tx>T", kAll | Types{TK_INT4}),
     built<build_gather>("GATHER_ND", "Tx>T", kAll),
     built<build_pad>("MIRROR_PAD", "TX>T", kAll),
     built<build_one_hot>("ONE_HOT", "xITT>T", kAll),

@@ -20,28 +20,6 @@ std::vector<std::int32_t> exp_table(const sdk::Values& values) {
   return exps;
 }
 
-/// It returns Q0.15 samples of `function` for tkp_interpolate_s16. As in TFLite, each is moved by
-/// half of the error that interpolation makes in the middle of its interval.
-std::vector<std::int16_t> samples_of(float (*function)(float), float first, float last) {
-  constexpr int kIntervals = 512;
-  constexpr float kOutputStep = 2.0F / 65535;
-  constexpr float kScale = 65536 / (kOutputStep * 32767 + kOutputStep * 32768);
-  const float step = (last - first) / kIntervals;
-  std::vector<std::int16_t> samples;
-  const auto add = [&](float value) {
-    samples.push_back(static_cast<std::int16_t>(std::clamp(value, -32768.0F, 32767.0F)));
-  };
-  for (int i = 0; i < kIntervals; ++i) {
-    const float x = first + static_cast<float>(i) * step;
-    const float here = std::round(function(x) * kScale);
-    const float next = function(first + static_cast<float>(i + 1) * step) * kScale;
-    const float error = std::round((next + here) / 2) - std::round(function(x + step / 2) * kScale);
-    add(here - std::round(error / 2));
-  }
-  add(std::round(function(last) * kScale));
-  return samples;
-}
-
 /// These kernels write in a fixed quantisation.
 void require_output(const sdk::Tensor& output, float steps_in_one, std::int64_t zero_point) {
   require(std::abs(output.scale() * steps_in_one - 1) < 0.01F && output.zero_point() == zero_point,
@@ -122,10 +100,12 @@ LayerPointer build_softmax(const sdk::Operator& op, const sdk::Values& values,
   TKP_SET(layer, multiplier, values.integer("input_multiplier"));
   TKP_SET(layer, shift, values.integer("input_shift"));
   if (op.input(0).type() == TK_INT16) {
+    constexpr float kSampleScale = 2.0F / 65535;
     const auto exp = [](float x) { return std::exp(x); };
     const auto reciprocal = [](float x) { return 1 / (1 + x); };
-    TKP_SET(layer, exp_samples, samples_of(exp, 10.0F / 65535 * -65535, 0));
-    TKP_SET(layer, reciprocal_samples, samples_of(reciprocal, 0, 1.0F / 65535 * 65535));
+    TKP_SET(layer, exp_samples, samples_of(exp, 10.0F / 65535 * -65535, 0, kSampleScale));
+    TKP_SET(layer, reciprocal_samples,
+            samples_of(reciprocal, 0, 1.0F / 65535 * 65535, kSampleScale));
   } else {
     const std::vector<std::int32_t> exps = exp_table(values);
     TKP_SET(layer, exp_count, std::ssize(exps));

@@ -1,5 +1,6 @@
 #include <cfloat>
 
+#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/kernels/layers/tkp_recurrent.h"
 #include "plugins/portable/operators/layer_parts.hpp"
 
@@ -36,29 +37,42 @@ LayerPointer build_svdf(const sdk::Operator& op, const sdk::Values& /*values*/,
   const std::int64_t rank = op.options().integer("rank");
   expect(rank > 0 && filters % rank == 0, "its rank must divide the number of filters");
   const sdk::Tensor input = checked_input(op, 0, {type}, {batches, depth});
-  const sdk::Tensor by_feature = checked_input(op, 1, {type}, {filters, depth});
+  const Types weights = is_hybrid(op) ? kHybridBytes : Types{type};
+  const sdk::Tensor by_feature = checked_input(op, 1, weights, {filters, depth});
   const sdk::Tensor by_time =
-      checked_input(op, 2, is_real ? kReal : Types{TK_INT8, TK_INT16}, {filters, memory});
+      checked_input(op, 2, is_real ? weights : Types{TK_INT8, TK_INT16}, {filters, memory});
   if (op.has_input(3)) checked_input(op, 3, {is_real ? TK_FLOAT32 : TK_INT32}, {filters / rank});
-  const sdk::Tensor state = checked_state(op, 4, {by_time.type()}, {batches, filters * memory});
+  const sdk::Tensor state =
+      checked_state(op, 4, {is_real ? type : by_time.type()}, {batches, filters * memory});
   expect_shape(op.output(), {batches, filters / rank});
   require_features(op.output());
 
+  const auto sized = [&](auto layer) {
+    TKP_SET(layer, batches, batches);
+    TKP_SET(layer, depth, depth);
+    TKP_SET(layer, units, filters / rank);
+    TKP_SET(layer, rank, rank);
+    TKP_SET(layer, memory, memory);
+    if (is_real) {
+      TKP_SET(layer, real_least, real_activation_range(op).first);
+      TKP_SET(layer, real_most, real_activation_range(op).second);
+    }
+    return layer;
+  };
+  if (is_hybrid(op)) {
+    auto layer =
+        TKP_LAYER_OF(op, "tkp_hybrid_recurrent.c", tkp_hybrid_svdf_params, tkp_hybrid_svdf);
+    TKP_SET(layer, is_asymmetric, quantizes_asymmetrically(op) ? 1 : 0);
+    TKP_SET(layer, feature_scale, hybrid_scales(by_feature, 1).front());
+    TKP_SET(layer, time_scale, hybrid_scales(by_time, 1).front());
+    return sized(std::move(layer));
+  }
   const auto function =
       kernel_for<tkp_svdf_params>(state, {{TK_FLOAT32, TKP_KERNEL(tkp_svdf_f32)},
                                           {TK_INT8, TKP_KERNEL(tkp_svdf_s8)},
                                           {TK_INT16, TKP_KERNEL(tkp_svdf_s8_state16)}});
-  auto layer = TKP_LAYER(op, "tkp_recurrent.c", tkp_svdf_params, function);
-  TKP_SET(layer, batches, batches);
-  TKP_SET(layer, depth, depth);
-  TKP_SET(layer, units, filters / rank);
-  TKP_SET(layer, rank, rank);
-  TKP_SET(layer, memory, memory);
-  if (is_real) {
-    TKP_SET(layer, real_least, real_activation_range(op).first);
-    TKP_SET(layer, real_most, real_activation_range(op).second);
-    return layer;
-  }
+  auto layer = sized(TKP_LAYER(op, "tkp_recurrent.c", tkp_svdf_params, function));
+  if (is_real) return layer;
   // As in TFLM and LiteRT, the ratios are taken in float, and a ReLU is left to the output's range.
   constexpr std::int64_t kRelu = 1;
   require(op.options().integer("fused_activation_function") <= kRelu,
@@ -126,8 +140,19 @@ void set_lstm_quantization(LayerOf<tkp_lstm_params>* layer, const sdk::Operator&
   TKP_SET(layer, hidden_shift, to_hidden.shift);
 }
 
+auto hybrid_lstm_layer(const sdk::Operator& op, sdk::Kernel& kernel) {
+  auto layer = TKP_LAYER_OF(op, "tkp_hybrid_recurrent.c", tkp_hybrid_lstm_params, tkp_hybrid_lstm);
+  std::vector<float> scales(std::size_t{2} * TKP_LSTM_GATES);
+  for (std::size_t matrix = 0; matrix < scales.size(); ++matrix)
+    scales[matrix] = hybrid_scales(op.input(TKP_LSTM_INPUT_WEIGHTS + matrix), 1).front();
+  TKP_SET(layer, scales, std::move(scales));
+  TKP_SET(layer, is_asymmetric, quantizes_asymmetrically(op) ? 1 : 0);
+  kernel.buffers.push_back({"quantized_input", static_cast<std::uint64_t>(op.input(0).dim(2))});
+  return layer;
+}
+
 LayerPointer build_lstm(const sdk::Operator& op, const sdk::Values& /*values*/,
-                        sdk::Kernel& /*kernel*/) {
+                        sdk::Kernel& kernel) {
   require_plain_lstm(op);
   const sdk::Tensor input = op.input(0);
   const bool is_real = input.type() == TK_FLOAT32;
@@ -135,34 +160,37 @@ LayerPointer build_lstm(const sdk::Operator& op, const sdk::Values& /*values*/,
   const std::int64_t batches = input.dim(time_major ? 1 : 0);
   const std::int64_t depth = input.dim(2);
   const std::int64_t units = op.input(TKP_LSTM_INPUT_WEIGHTS).dim(0);
-  const tk_type weight_type = is_real ? TK_FLOAT32 : TK_INT8;
+  const Types weights = is_hybrid(op) ? kHybridBytes : Types{is_real ? TK_FLOAT32 : TK_INT8};
   const tk_type integer_bias = input.type() == TK_INT8 ? TK_INT32 : TK_INT64;
   checked_input(op, 0, {input.type()}, {input.dim(0), input.dim(1), depth});
   for (int gate = 0; gate < TKP_LSTM_GATES; ++gate) {
-    checked_input(op, TKP_LSTM_INPUT_WEIGHTS + gate, {weight_type}, {units, depth});
-    checked_input(op, TKP_LSTM_STATE_WEIGHTS + gate, {weight_type}, {units, units});
+    checked_input(op, TKP_LSTM_INPUT_WEIGHTS + gate, weights, {units, depth});
+    checked_input(op, TKP_LSTM_STATE_WEIGHTS + gate, weights, {units, units});
     checked_input(op, TKP_LSTM_BIASES + gate, {is_real ? TK_FLOAT32 : integer_bias}, {units});
   }
   checked_state(op, TKP_LSTM_HIDDEN, {input.type()}, {batches, units});
   checked_state(op, TKP_LSTM_CELL, {is_real ? TK_FLOAT32 : TK_INT16}, {batches, units});
   expect_shape(op.output(), {input.dim(0), input.dim(1), units});
 
+  const double clip = op.options().real("cell_clip");
+  const auto sized = [&](auto layer) {
+    TKP_SET(layer, batches, batches);
+    TKP_SET(layer, steps, input.dim(time_major ? 0 : 1));
+    TKP_SET(layer, depth, depth);
+    TKP_SET(layer, units, units);
+    TKP_SET(layer, time_major, time_major ? 1 : 0);
+    if (is_real) {
+      TKP_SET(layer, real_cell_limit,
+              clip > 0 && clip < FLT_MAX ? static_cast<float>(clip) : FLT_MAX);
+    }
+    return layer;
+  };
+  if (is_hybrid(op)) return sized(hybrid_lstm_layer(op, kernel));
   const auto function = kernel_for<tkp_lstm_params>(input, {{TK_FLOAT32, TKP_KERNEL(tkp_lstm_f32)},
                                                             {TK_INT8, TKP_KERNEL(tkp_lstm_s8)},
                                                             {TK_INT16, TKP_KERNEL(tkp_lstm_s16)}});
-  auto layer = TKP_LAYER(op, "tkp_recurrent.c", tkp_lstm_params, function);
-  TKP_SET(layer, batches, batches);
-  TKP_SET(layer, steps, input.dim(time_major ? 0 : 1));
-  TKP_SET(layer, depth, depth);
-  TKP_SET(layer, units, units);
-  TKP_SET(layer, time_major, time_major ? 1 : 0);
-  const double clip = op.options().real("cell_clip");
-  if (is_real) {
-    TKP_SET(layer, real_cell_limit,
-            clip > 0 && clip < FLT_MAX ? static_cast<float>(clip) : FLT_MAX);
-  } else {
-    set_lstm_quantization(layer.get(), op, clip);
-  }
+  auto layer = sized(TKP_LAYER(op, "tkp_recurrent.c", tkp_lstm_params, function));
+  if (!is_real) set_lstm_quantization(layer.get(), op, clip);
   return layer;
 }
 

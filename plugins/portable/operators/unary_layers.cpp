@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/operators/elementwise.hpp"
 
 namespace toolkit::plugins::portable {
@@ -66,13 +67,18 @@ std::int32_t zero_of(const Tensor& tensor) {
   return static_cast<std::int32_t>(tensor.zero_point());
 }
 
+float applied(MapKernel real, float x) {
+  const tkp_map_params one{.walk = {.input_count = 1, .rows = 1, .run = 1}};
+  const tkp_operand operand{&x};
+  const tkp_call call{&operand, &operand};
+  real.function(&one, &call);
+  return x;
+}
+
 Function through_floats(const Operator& op) {
-  return [op, function = real_kernel(op).function](std::int32_t q) {
-    float x = op.input(0).scale() * static_cast<float>(q - zero_of(op.input(0)));
-    const tkp_map_params one{.walk = {.input_count = 1, .rows = 1, .run = 1}};
-    const tkp_operand operand{&x};
-    const tkp_call call{&operand, &operand};
-    function(&one, &call);
+  return [op, real = real_kernel(op)](std::int32_t q) {
+    const float x =
+        applied(real, op.input(0).scale() * static_cast<float>(q - zero_of(op.input(0))));
     const float steps = std::round(x * (1 / op.output().scale()));
     return zero_of(op.output()) +
            static_cast<std::int32_t>(std::isnan(steps) ? -512 : std::clamp(steps, -512.0F, 512.0F));
@@ -168,6 +174,43 @@ LayerPointer wide_sigmoid(const Operator& op, Kernel& kernel) {
   return layer;
 }
 
+/// It interpolates in the samples that LiteRT takes. Where LOG and RSQRT have no value, they give
+/// the output's limit.
+LayerPointer wide_curve(const Operator& op, Kernel& kernel) {
+  const float input_scale = op.input(0).scale();
+  const float output_scale = op.output().scale();
+  const auto function = [&, real = real_kernel(op)](float x) {
+    if (x <= 0 && op.name() == "LOG") return INT16_MIN * output_scale;
+    return x <= 0 && op.name() == "RSQRT" ? INT16_MAX * output_scale : applied(real, x);
+  };
+  std::vector<std::uint8_t> bytes;
+  for (const std::int16_t sample :
+       samples_of(function, input_scale * INT16_MIN, input_scale * INT16_MAX, output_scale)) {
+    bytes.push_back(static_cast<std::uint8_t>(sample));
+    bytes.push_back(static_cast<std::uint8_t>(sample >> 8));
+  }
+  MapLayer layer = map_layer(op, TKP_KERNEL(tkp_curve_s16), kernel);
+  TKP_SET(layer, table, std::move(bytes));
+  return layer;
+}
+
+LayerPointer wide_function(const Operator& op, Kernel& kernel) {
+  if (op.name() == "LOGISTIC" || op.name() == "TANH") return wide_sigmoid(op, kernel);
+  require_features(op.input(0));
+  require_features(op.output());
+  if (op.name() == "NEG") {
+    MapLayer layer = map_layer(op, TKP_KERNEL(tkp_relu_s16), kernel);
+    set_rescaling(op, layer, double{op.input(0).scale()} / op.output().scale());
+    TKP_SET(layer, output.multiplier, -layer->params.output.multiplier);
+    return layer;
+  }
+  if (op.name() != "SQRT") return wide_curve(op, kernel);
+  MapLayer layer = map_layer(op, TKP_KERNEL(tkp_sqrt_s16), kernel);
+  TKP_SET(layer, real_factor, op.input(0).scale());
+  TKP_SET(layer, real_most, op.output().scale());
+  return layer;
+}
+
 /// ABS, LEAKY_RELU and the RELUs get the int16 kernel, or a table of what it would compute.
 LayerPointer piecewise_linear(const Operator& op, Kernel& kernel) {
   const Tensor input = op.input(0);
@@ -207,6 +250,7 @@ std::int32_t conversion_type(const Tensor& tensor) {
 LayerPointer dequantize(const Operator& op, Kernel& kernel) {
   const Tensor input = op.input(0);
   if (input.type() == TK_FLOAT16) return map_layer(op, TKP_KERNEL(tkp_dequantize_f16), kernel);
+  if (input.type() == TK_INT4 || input.scales().size() > 1) return build_weight_decoding(op);
   constexpr MapKernel kKernels[] = {TKP_KERNEL(tkp_dequantize_s8), TKP_KERNEL(tkp_dequantize_u8),
                                     TKP_KERNEL(tkp_dequantize_s16)};
   require_one_scale(input);
@@ -254,7 +298,7 @@ LayerPointer build_unary(const Operator& op, const Values&, Kernel& kernel) {
   require_one_scale(op.output());
   if (name == "ABS" || name.find("RELU") != std::string_view::npos)
     return piecewise_linear(op, kernel);
-  if (type == TK_INT16) return wide_sigmoid(op, kernel);
+  if (type == TK_INT16) return wide_function(op, kernel);
   if (name == "HARD_SWISH") return table_layer(op, hard_swish(op), kernel);
   if (name == "RSQRT") return table_layer(op, inverse_root(op), kernel);
   if ((name == "LOGISTIC" || name == "TANH") && type == TK_INT8 && has_sigmoid_scale(op))

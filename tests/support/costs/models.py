@@ -13,7 +13,14 @@ _MOST_BY_ROWS = 20
 _LEAST_ROWS = 6
 _MOST_ROWS = 200
 _FEATURES = ("float32", "int8", "uint8", "int16")
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
+_WEIGHTED = (
+    "CONV_2D",
+    "DEPTHWISE_CONV_2D",
+    "FULLY_CONNECTED",
+    "TRANSPOSE_CONV",
+    "CONV_3D",
+    "CONV_3D_TRANSPOSE",
+)
 _BY_ROWS = """ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEQUANTIZE FULLY_CONNECTED
     HARD_SWISH LEAKY_RELU LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL PAD PRELU QUANTIZE
     REDUCE_MAX RELU RELU6 RESIZE_BILINEAR SUB SUM TANH"""
@@ -75,9 +82,13 @@ def _parts(operators: Sequence[Operator], count: int) -> Iterator[Sequence[Opera
     return (operators[first : first + size] for first in range(0, len(operators), size))
 
 
+def whole_model(operators: Sequence[Operator]) -> Model:
+    return _model(operators, by_rows=False)
+
+
 def whole_models(operators: Sequence[Operator]) -> list[Model]:
     count = math.ceil(len(operators) / _MOST_OPERATORS)
-    return [_model(part, by_rows=False) for part in _parts(operators, count)]
+    return [whole_model(part) for part in _parts(operators, count)]
 
 
 def _row_bytes(tensor: Tensor) -> int:
@@ -96,6 +107,8 @@ def _takes_rows(op: Operator) -> bool:
     x, y = op.inputs[0], op.outputs[0]
     if op.name not in _BY_ROWS.split() or not x or not _is_tall(x):
         return False
+    if op.name in _WEIGHTED and x.type == "float32" and op.inputs[1] and op.inputs[1].quantization:
+        return False  # It is hybrid.
     if op.name == "CONCATENATION":
         return x.shape[1] == y.shape[1]
     is_reduction = op.options is not None and op.options.table == "ReducerOptions"

@@ -134,6 +134,8 @@ TKP_DIVISION(tkp_div_s8, int8_t, -p->second.offset,
              tkp_quotient(p, a + p->first.offset, b + p->second.offset))
 TKP_DIVISION(tkp_div_u8, uint8_t, -p->second.offset,
              tkp_quotient(p, a + p->first.offset, b + p->second.offset))
+TKP_DIVISION(tkp_div_s16, int16_t, -p->second.offset,
+             tkp_quotient(p, a + p->first.offset, b + p->second.offset))
 TKP_DIVISION(tkp_div_s32, int32_t, 0, tkp_clamp(TKP_OVER(a, b), p->least, p->most))
 TKP_BINARY(tkp_floor_div_f32, float, tkp_floored_quotient(a, b))
 TKP_DIVISION(tkp_floor_div_s32, int32_t, 0,

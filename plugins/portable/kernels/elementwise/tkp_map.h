@@ -91,7 +91,7 @@ TKP_API tkp_map_kernel tkp_abs_f32, tkp_ceil_f32, tkp_cos_f32, tkp_elu_f32, tkp_
     tkp_log_f32, tkp_logistic_f32, tkp_neg_f32, tkp_relu_f32, tkp_round_f32, tkp_rsqrt_f32,
     tkp_sign_f32, tkp_sin_f32, tkp_sqrt_f32, tkp_square_f32, tkp_tanh_f32;
 TKP_API tkp_map_kernel tkp_lookup, tkp_logical_not, tkp_abs_s16, tkp_leaky_relu_s16, tkp_relu_s16,
-    tkp_logistic_s16, tkp_tanh_s16, tkp_abs_s32, tkp_neg_s32;
+    tkp_logistic_s16, tkp_tanh_s16, tkp_curve_s16, tkp_sqrt_s16, tkp_abs_s32, tkp_neg_s32;
 TKP_API tkp_map_kernel tkp_quantize_s8, tkp_quantize_u8, tkp_quantize_s16, tkp_requantize,
     tkp_dequantize_s8, tkp_dequantize_u8, tkp_dequantize_s16, tkp_dequantize_f16, tkp_cast;
 
@@ -102,7 +102,7 @@ TKP_API tkp_map_kernel tkp_max_f32, tkp_max_s8, tkp_max_u8, tkp_max_s16, tkp_max
 TKP_API tkp_map_kernel tkp_min_f32, tkp_min_s8, tkp_min_u8, tkp_min_s16, tkp_min_s32, tkp_min_s64;
 TKP_API tkp_map_kernel tkp_compare_f32, tkp_compare_s8, tkp_compare_u8, tkp_compare_s16,
     tkp_compare_s32, tkp_compare_s64, tkp_compare_bool;
-TKP_API tkp_map_kernel tkp_div_f32, tkp_div_s8, tkp_div_u8, tkp_div_s32;
+TKP_API tkp_map_kernel tkp_div_f32, tkp_div_s8, tkp_div_u8, tkp_div_s16, tkp_div_s32;
 TKP_API tkp_map_kernel tkp_prelu_f32, tkp_prelu_s8, tkp_prelu_u8, tkp_prelu_s16;
 TKP_API tkp_map_kernel tkp_squared_difference_f32, tkp_squared_difference_s8,
     tkp_squared_difference_s16, tkp_squared_difference_s32;

@@ -57,6 +57,23 @@ TKP_INLINE int32_t tkp_sigmoid_steps(const tkp_map_params* p, int32_t x) {
 TKP_UNARY(tkp_logistic_s16, int16_t, int16_t, tkp_sigmoid_q15(tkp_sigmoid_steps(p, x)))
 TKP_UNARY(tkp_tanh_s16, int16_t, int16_t, tkp_tanh_q15(tkp_sigmoid_steps(p, x)))
 
+/* The table has 513 little-endian samples, as for tkp_interpolate_s16. */
+TKP_INLINE int16_t tkp_on_curve(const uint8_t* table, int32_t x) {
+  const uint8_t* at = table + 2 * (ptrdiff_t)(256 + (x >> 7));
+  const int16_t ends[2] = {(int16_t)(at[0] | at[1] << 8), (int16_t)(at[2] | at[3] << 8)};
+  return tkp_between_s16(ends, x);
+}
+
+/* It rounds down, as LiteRT does. `real_factor` is the input's scale and `real_most` the output's.
+ */
+TKP_INLINE int32_t tkp_root(const tkp_map_params* p, int32_t x) {
+  const float steps = sqrtf(p->real_factor * (float)tkp_max(x, 0)) / p->real_most;
+  return steps < INT16_MAX ? (int32_t)steps : INT16_MAX;
+}
+
+TKP_UNARY(tkp_curve_s16, int16_t, int16_t, tkp_on_curve(p->table, x))
+TKP_UNARY(tkp_sqrt_s16, int16_t, int16_t, tkp_root(p, x))
+
 /* A NaN becomes the least value. */
 TKP_INLINE int32_t tkp_quantized(const tkp_map_params* p, float x) {
   x /= p->real_factor;

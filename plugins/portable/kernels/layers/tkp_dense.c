@@ -96,3 +96,13 @@ TKP_TYPED_KERNEL(tkp_dense_s8, tkp_dense_params, dense, TKP_KIND_S8)
 TKP_TYPED_KERNEL(tkp_dense_u8, tkp_dense_params, dense, TKP_KIND_U8)
 TKP_TYPED_KERNEL(tkp_dense_s16, tkp_dense_params, dense, TKP_KIND_S16)
 TKP_TYPED_KERNEL(tkp_dense_s16_wide, tkp_dense_params, dense, TKP_KIND_S16_WIDE)
+TKP_TYPED_KERNEL(tkp_dense_s8_by_s4, tkp_dense_params, dense,
+                 TKP_KIND_WITH(TKP_KIND_S8, TKP_WEIGHTS_S4))
+TKP_TYPED_KERNEL(tkp_dense_s16_by_s4, tkp_dense_params, dense,
+                 TKP_KIND_WITH(TKP_KIND_S16, TKP_WEIGHTS_S4))
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s4, tkp_dense_params, dense,
+                 TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S4))
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16, tkp_dense_params, dense,
+                 TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S16))
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16_plus_s32, tkp_dense_params, dense,
+                 TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S16 | TKP_BIAS_S32))

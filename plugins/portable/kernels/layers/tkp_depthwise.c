@@ -85,3 +85,9 @@ TKP_SLIDING_KERNEL(tkp_depthwise_s8, tkp_conv_params, depthwise_pixel, TKP_KIND_
 TKP_SLIDING_KERNEL(tkp_depthwise_u8, tkp_conv_params, depthwise_pixel, TKP_KIND_U8)
 TKP_SLIDING_KERNEL(tkp_depthwise_s16, tkp_conv_params, depthwise_pixel, TKP_KIND_S16)
 TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide, tkp_conv_params, depthwise_pixel, TKP_KIND_S16_WIDE)
+TKP_SLIDING_KERNEL(tkp_depthwise_s8_by_s4, tkp_conv_params, depthwise_pixel,
+                   TKP_KIND_WITH(TKP_KIND_S8, TKP_WEIGHTS_S4))
+TKP_SLIDING_KERNEL(tkp_depthwise_s16_by_s4, tkp_conv_params, depthwise_pixel,
+                   TKP_KIND_WITH(TKP_KIND_S16, TKP_WEIGHTS_S4))
+TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide_by_s4, tkp_conv_params, depthwise_pixel,
+                   TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S4))

@@ -1,5 +1,6 @@
 /* These layers sum products with weights. Kernels named s16_wide sum in 64 bits, and take a bias of
- * 64 bits; other integer ones use 32. */
+ * 64 bits; other integer ones use 32. Unusual types end a name: "by" gives that of the weights, and
+ * "plus" that of the bias. */
 #ifndef TKP_LAYERS_H
 #define TKP_LAYERS_H
 
@@ -40,12 +41,18 @@ TKP_API int tkp_conv_s8(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_conv_u8(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_conv_s16(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s8_by_s4(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s16_by_s4(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_conv_s16_wide_by_s4(const tkp_conv_params* p, const tkp_call* call);
 
 TKP_API int tkp_depthwise_f32(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_depthwise_s8(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_depthwise_u8(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_depthwise_s16(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_depthwise_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s8_by_s4(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s16_by_s4(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_depthwise_s16_wide_by_s4(const tkp_conv_params* p, const tkp_call* call);
 
 /* Here tap k of input i adds to output i x stride - padding + k. */
 TKP_API int tkp_transpose_conv_f32(const tkp_conv_params* p, const tkp_call* call);
@@ -53,6 +60,7 @@ TKP_API int tkp_transpose_conv_s8(const tkp_conv_params* p, const tkp_call* call
 TKP_API int tkp_transpose_conv_u8(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_transpose_conv_s16(const tkp_conv_params* p, const tkp_call* call);
 TKP_API int tkp_transpose_conv_s16_wide(const tkp_conv_params* p, const tkp_call* call);
+TKP_API int tkp_transpose_conv_s16_wide_plus_s16(const tkp_conv_params* p, const tkp_call* call);
 
 typedef struct tkp_dense_params {
   tkp_weighting weighting;
@@ -67,6 +75,11 @@ TKP_API int tkp_dense_s8(const tkp_dense_params* p, const tkp_call* call);
 TKP_API int tkp_dense_u8(const tkp_dense_params* p, const tkp_call* call);
 TKP_API int tkp_dense_s16(const tkp_dense_params* p, const tkp_call* call);
 TKP_API int tkp_dense_s16_wide(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s8_by_s4(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16_by_s4(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16_wide_by_s4(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16_wide_by_s16(const tkp_dense_params* p, const tkp_call* call);
+TKP_API int tkp_dense_s16_wide_by_s16_plus_s32(const tkp_dense_params* p, const tkp_call* call);
 
 enum { TKP_MATMUL_BATCH_AXES = 3 };
 
@@ -91,6 +104,7 @@ TKP_API int tkp_matmul_f32(const tkp_matmul_params* p, const tkp_call* call);
 TKP_API int tkp_matmul_s8(const tkp_matmul_params* p, const tkp_call* call);
 TKP_API int tkp_matmul_u8(const tkp_matmul_params* p, const tkp_call* call);
 TKP_API int tkp_matmul_s16_wide(const tkp_matmul_params* p, const tkp_call* call);
+TKP_API int tkp_matmul_s16_wide_by_s8(const tkp_matmul_params* p, const tkp_call* call);
 
 #ifdef __cplusplus
 }

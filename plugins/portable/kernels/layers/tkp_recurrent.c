@@ -1,10 +1,10 @@
 /* Each unit is finished before the next begins, so nothing needs scratch. */
 #include "tkp_recurrent.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "../tkp_sigmoid.h"
+#include "tkp_gates.h"
 #include "tkp_products.h"
 
 static const tkp_total zero = {0, 0, 0};
@@ -61,8 +61,6 @@ TKP_TYPED_KERNEL(tkp_svdf_f32, tkp_svdf_params, svdf, TKP_KIND_F32)
 TKP_TYPED_KERNEL(tkp_svdf_s8, tkp_svdf_params, svdf, TKP_KIND_S8)
 TKP_TYPED_KERNEL(tkp_svdf_s8_state16, tkp_svdf_params, svdf, TKP_KIND_S16)
 
-enum { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE };
-
 /* It returns what one of the eight matrices adds to a unit's gate. The first four bring the
  * biases. */
 TKP_INLINE tkp_total gate_part(tkp_kind kind, const tkp_lstm_params* p, const tkp_operand* inputs,
@@ -85,16 +83,7 @@ TKP_INLINE tkp_total gate_part(tkp_kind kind, const tkp_lstm_params* p, const tk
   return total;
 }
 
-static float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-
-/* These two update a unit's cell, and return its hidden state. */
-static float real_unit(const tkp_lstm_params* p, const tkp_total* gates, float* cell) {
-  *cell = tkp_clamp_f32(sigmoid(gates[FORGET_GATE].real) * *cell +
-                            sigmoid(gates[INPUT_GATE].real) * tanhf(gates[CELL_GATE].real),
-                        -p->real_cell_limit, p->real_cell_limit);
-  return tanhf(*cell) * sigmoid(gates[OUTPUT_GATE].real);
-}
-
+/* It updates a unit's cell, and returns its hidden state. */
 TKP_APART int32_t integer_unit(const tkp_lstm_params* p, const tkp_total* gates, int16_t* cell) {
   int32_t opened[TKP_LSTM_GATES]; /* They are in Q0.15. */
   for (int gate = 0; gate < TKP_LSTM_GATES; ++gate) {
@@ -132,7 +121,7 @@ TKP_INLINE void lstm_step(tkp_kind kind, const tkp_lstm_params* p, const tkp_cal
                          gate_part(kind, p, call->inputs, TKP_LSTM_GATES + gate, h, unit));
     }
     if (kind == TKP_KIND_F32) {
-      ((float*)output)[unit] = real_unit(p, gates, (float*)cells + cell);
+      ((float*)output)[unit] = tkp_real_unit(p->real_cell_limit, gates, (float*)cells + cell);
     } else {
       tkp_put(kind, output, unit, saturated(kind, integer_unit(p, gates, (int16_t*)cells + cell)));
     }

@@ -59,3 +59,5 @@ TKP_TYPED_KERNEL(tkp_transpose_conv_s8, tkp_conv_params, transpose_conv, TKP_KIN
 TKP_TYPED_KERNEL(tkp_transpose_conv_u8, tkp_conv_params, transpose_conv, TKP_KIND_U8)
 TKP_TYPED_KERNEL(tkp_transpose_conv_s16, tkp_conv_params, transpose_conv, TKP_KIND_S16)
 TKP_TYPED_KERNEL(tkp_transpose_conv_s16_wide, tkp_conv_params, transpose_conv, TKP_KIND_S16_WIDE)
+TKP_TYPED_KERNEL(tkp_transpose_conv_s16_wide_plus_s16, tkp_conv_params, transpose_conv,
+                 TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_BIAS_S16))

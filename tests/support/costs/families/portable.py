@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from support.costs import other_weights
 from support.costs.layers import Layers
 from support.model import Options, Tensor, constant
 
@@ -214,6 +215,36 @@ def _movement(layers: Layers, dtype: str, channels: int) -> None:
     layers.add("ONE_HOT", inputs, of(height, channels), Options("OneHot", axis=-1))
 
 
+def _volumes(layers: Layers) -> None:
+    for name in ("CONV_3D", "CONV_3D_TRANSPOSE") * 14:
+        taps = layers.pick((3, 3, 3), (3, 3, 3), (1, 3, 3), (3, 1, 1), (2, 2, 2), (1, 1, 1))
+        stride, padding = layers.pick(1, 1, 2), layers.pick("SAME", "VALID")
+        narrow = [1, *(layers.between(1, 4) for _ in taps), layers.channels(12)]
+        lost = [0 if padding == "SAME" else n - 1 for n in taps]
+        extents = [n * stride + more for n, more in zip(narrow[1:4], lost, strict=True)]
+        wide = [1, *extents, layers.channels(8)]
+        cases = layers.of("float32")
+        weights = cases.weights([*taps, wide[4], narrow[4]], 27)
+        x, y = map(Tensor, (wide, narrow) if name == "CONV_3D" else (narrow, wide))
+        inputs = [x, weights] if name == "CONV_3D" else [_ints(*wide), weights, x]
+        strides = dict.fromkeys(("stride_d", "stride_h", "stride_w"), stride)
+        options = Options("Conv3D", padding=padding, **strides)
+        layers.add(name, [*inputs, cases.bias(y.shape[4], x, weights)], y, options)
+
+
+def _rare_kernels(layers: Layers) -> None:
+    for shape in [12], [1, 5, 1, 4], [1, 4, 12, 16]:
+        for name in "GELU", "SQRT":
+            layers.unary(name, "int16", shape=shape)
+        for other in "same", "channels", "pixels":
+            divisor = layers.binary("DIV", "int16", shape=shape, other=other).inputs[1]
+            assert divisor
+            divisor.data = layers.of("int16").values(divisor.shape, "int16") | 1
+    for rank in 1, 2, 5:
+        shapes = [Tensor([rank], "int32"), _ints(1)]
+        layers.add("BROADCAST_ARGS", shapes, Tensor([rank], "int32"))
+
+
 def draw(layers: Layers) -> None:
     layers.most_macs = 40_000
     _weighted(layers)
@@ -223,3 +254,7 @@ def draw(layers: Layers) -> None:
     for dtype in _FEATURES:
         for channels in 1, 4, 19:
             _movement(layers, dtype, channels)
+    layers.most_macs = 12_000
+    other_weights.draw(layers)
+    _volumes(layers)
+    _rare_kernels(layers)

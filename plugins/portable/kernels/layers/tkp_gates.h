@@ -1,0 +1,21 @@
+/* This is the last part of a step of an LSTM with float32 states. */
+#ifndef TKP_GATES_H
+#define TKP_GATES_H
+
+#include <math.h>
+
+#include "../tkp_kind.h"
+
+enum { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE };
+
+TKP_INLINE float tkp_real_sigmoid(float x) { return 1 / (1 + expf(-x)); }
+
+/* It updates a unit's cell, and returns its hidden state. */
+TKP_INLINE float tkp_real_unit(float cell_limit, const tkp_total* gates, float* cell) {
+  *cell = tkp_clamp_f32(tkp_real_sigmoid(gates[FORGET_GATE].real) * *cell +
+                            tkp_real_sigmoid(gates[INPUT_GATE].real) * tanhf(gates[CELL_GATE].real),
+                        -cell_limit, cell_limit);
+  return tanhf(*cell) * tkp_real_sigmoid(gates[OUTPUT_GATE].real);
+}
+
+#endif
