@@ -8,6 +8,7 @@
 #include "core/base/files.hpp"
 #include "core/driver/depfile.hpp"
 #include "core/firmware/arenas.hpp"
+#include "core/plan/functions.hpp"
 #include "core/report/estimates.hpp"
 #include "core/report/summary.hpp"
 #include "core/report/table.hpp"
@@ -64,6 +65,22 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
              printable(join(firmware.libraries, " and ")), ".\n", library_file_list(firmware));
 }
 
+std::string function_notes(const FirmwareRequest& wanted, const PlannedFirmware& planned,
+                           const Firmware& firmware) {
+  if (firmware.functions.empty()) return "";
+  std::string text = cat("Define ", join(firmware.functions, " and "), ", which ",
+                         wanted.options.name, ".h declares.\n");
+  for (std::size_t i = 0; wanted.self_test && i < planned.files.size(); ++i) {
+    if (const auto stop = first_function(planned.files[i].plan)) {
+      text += cat("The self-test of ", printable(file_name(wanted.models[i])), " stops at ",
+                  describe(*stop),
+                  stop->step == 0 ? ", and so checks nothing.\n"
+                                  : ": it checks only the steps before that.\n");
+    }
+  }
+  return text;
+}
+
 /// The models share their memories, so their plans must be for one profile.
 std::vector<PlannedFile> stored_plans(const Arguments& arguments, const FirmwareRequest& wanted,
                                       const PluginCatalog& plugins) {
@@ -113,6 +130,7 @@ ExitCode run_emit(const Arguments& arguments) {
     std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
   }
   std::cout << firmware_summary(planned, firmware, wanted.options.name, folder);
+  std::cout << function_notes(wanted, planned, firmware);
   return kDone;
 }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
 #include "core/fusion/fusions.hpp"
 #include "core/graph/fingerprint.hpp"
 #include "core/graph/layout.hpp"
+#include "core/graph/rows.hpp"
 #include "core/rewrite/channel_padding.hpp"
 #include "core/rewrite/layout_conversion.hpp"
 #include "core/runtimes/runtime.hpp"
@@ -38,18 +40,46 @@ std::vector<std::string> unsupported_operators(const Workload& workload) {
   return lines;
 }
 
+/// No kernel of the user's can stand in for Vela's NPU or for TensorFlow, and those refusals give
+/// their own remedies.
+std::string advice_on_unsupported(const Workload& workload) {
+  std::set<std::string> custom_names;
+  bool has_builtins = false;
+  for (SubgraphId id = 0; id < std::ssize(workload.kernels); ++id) {
+    for (OperatorRef ref{id, 0}; ref.op < std::ssize(workload.kernels[id]); ++ref.op) {
+      const Operator& op = workload.graph[ref];
+      if (workload.kernel(ref).supported() || op.custom_name == "ethos-u" ||
+          op.custom_name.starts_with("Flex") ||
+          workload.profile.custom_operators.contains(op.custom_name)) {
+        continue;
+      }
+      if (op.code == OpCode::CUSTOM) custom_names.insert(op.custom_name);
+      has_builtins = has_builtins || op.code != OpCode::CUSTOM;
+    }
+  }
+  if (custom_names.empty() && !has_builtins) return "";
+  const bool emits = workload.runtime.takes_any_graph;
+  std::string advice;
+  if (!custom_names.empty()) {
+    advice = cat(emits ? "\nTo run a custom operator with a C function of your own"
+                       : "\nIf you register a kernel of your own for a custom operator",
+                 ", add these lines to the profile, or to a new one with \"extends\": \"",
+                 printable(workload.profile.name), "\":\n", declaring_lines(custom_names, emits));
+  }
+  advice += emits
+                ? "\n--allow-unsupported gives a plan all the same, which cannot be run or emitted."
+                : "\nIf your runtime has kernels of your own for them, --allow-unsupported plans "
+                  "them without scratch.";
+  return advice + runtime_of(workload).unsupported_advice;
+}
+
 void check_support(Workload& workload) {
   const std::vector<std::string> lines = unsupported_operators(workload);
   if (lines.empty()) return;
   const std::string what = cat(printable(workload.profile.name), " cannot run ",
                                counted(lines.size(), "operator"), " under ", workload.runtime.name);
   if (!workload.rules.allow_unsupported) {
-    throw TargetError(
-        what, ":", join(lines, ""),
-        "\nIf your runtime has kernels of your own for them, --allow-unsupported plans "
-        "them without scratch. Declare custom operators under \"custom_operators\" "
-        "in the profile.",
-        runtime_of(workload).unsupported_advice);
+    throw TargetError(what, ":", join(lines, ""), advice_on_unsupported(workload));
   }
   workload.warnings.push_back(cat(what, "; they are planned without scratch:", join(lines, "")));
 }
@@ -94,6 +124,25 @@ void pass_over_padding_kernels(Workload& workload, const Target& target) {
   }
 }
 
+/// The search and the verifier read an operator's rows from the operator. Whatever a stored plan
+/// says there, the profile's word holds.
+void mark_rows_of_functions(Workload& workload, const Target& target) {
+  for (const SubgraphId id : workload.reachable) {
+    Subgraph& subgraph = workload.graph.subgraphs[id];
+    for (OperatorRef ref{id, 0}; ref.op < std::ssize(subgraph.operators); ++ref.op) {
+      Operator& op = subgraph.operators[ref.op];
+      const CustomOperator* declared = target.function_for(op);
+      if (declared == nullptr || !declared->rows) continue;
+      op.options.set("rows_above", std::int64_t{declared->rows->above});
+      op.options.set("rows_below", std::int64_t{declared->rows->below});
+      if (!row_inputs(subgraph, op).empty()) continue;
+      workload.warnings.push_back(
+          cat(describe(workload.graph, ref), " runs whole in spite of \"rows\", which needs one ",
+              "output that is an image with a batch of 1, and an input as tall"));
+    }
+  }
+}
+
 Workload workload_for(Graph graph, std::map<TensorRef, std::uint64_t> pinned, const Target& target,
                       Rules rules, const KernelChooser& choose = {}) {
   Workload workload{.graph = std::move(graph),
@@ -108,6 +157,7 @@ Workload workload_for(Graph graph, std::map<TensorRef, std::uint64_t> pinned, co
     workload.warnings.emplace_back(
         "--external-inputs has no effect on inputs whose offsets the model fixes");
 
+  mark_rows_of_functions(workload, target);
   std::vector<SubgraphId> prepared = workload.reachable;
   if (workload.runtime.prepares_every_subgraph) {
     prepared.resize(workload.graph.subgraphs.size());

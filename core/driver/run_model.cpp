@@ -1,9 +1,14 @@
 #include "core/driver/run_model.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/plan/functions.hpp"
 #include "core/report/run_report.hpp"
 #include "core/report/summary.hpp"
+#include "core/rewrite/tensor_names.hpp"
 #include "core/run/accuracy.hpp"
 #include "core/run/check.hpp"
 #include "core/run/dump_folder.hpp"
@@ -34,6 +39,51 @@ void check_order_is_meant(const RunRequest& wanted, const Workload& workload, st
   throw UsageError("the model keeps state between runs, and the input holds ", samples,
                    " samples: give --repeat ", samples,
                    " if they follow each other, or --reset-state if each stands alone");
+}
+
+/// Returns the tensors as --to or --from finds them in the file, and as a shell passes them on.
+std::string cut_arguments(const Graph& file, const Workload& workload,
+                          const std::vector<TensorId>& ids) {
+  const std::vector<Tensor>& stored = file.subgraphs[workload.entry].tensors;
+  std::string words;
+  for (const TensorId id : std::set(ids.begin(), ids.end())) {
+    const TensorRef ref{workload.entry, id};
+    const std::string& name = workload.graph[ref].name;
+    const bool is_plain = !name.empty() && printable(name) == name && name[0] != '-' &&
+                          name[0] != '@' && name.find('\'') == std::string::npos &&
+                          std::ranges::count(stored, name, &Tensor::name) == 1;
+    words += " " + (is_plain ? in_quotes(name) : numbered_name(workload.graph, ref));
+  }
+  return words;
+}
+
+void check_calls_no_function(const std::string& path, const PlannedFile& planned) {
+  const auto stop = first_function(planned.plan);
+  if (!stop) return;
+  const Workload& workload = planned.plan.workload;
+  const OperatorRef ref = planned.plan.timeline.steps[stop->step];
+  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
+  const std::vector<OperatorId> producer = producers(entry);
+  std::vector<TensorId> before = workload.graph[ref].inputs;
+  std::erase_if(before, [&](TensorId id) {
+    return id == kNoTensor || producer[id] < 0 || entry.tensors[id].is_variable ||
+           entry.tensors[id].type == ElementType::resource;
+  });
+  std::vector<TensorId> after = workload.graph[ref].outputs;
+  std::erase_if(after, [&](TensorId id) {
+    return std::ranges::none_of(entry.operators, [&](const Operator& op) {
+      return std::ranges::count(op.inputs, id) != 0;
+    });
+  });
+  const Graph& file = planned.model.graph;
+  throw TargetError(
+      printable(path), ": ", describe(workload.graph, ref), " needs your function ", stop->function,
+      ", which 'run' cannot call: only emitted C does.\n",
+      before.empty()
+          ? "No layer comes before it, so --to has nothing to run."
+          : "To run the layers before it, add --to" + cut_arguments(file, workload, before),
+      after.empty() ? ""
+                    : "\nTo run those after it, add --from" + cut_arguments(file, workload, after));
 }
 
 /// Returns the outputs as they are written and shown.
@@ -94,6 +144,7 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
   if (!plan.fits())
     throw TargetError(misfit_report(plan, file_name(path)), planned.advice, "Nothing was run.");
 
+  check_calls_no_function(path, planned);
   const Target target(request.profile, request.plugins, request.runtime);
   Executor executor = with_context(path, [&] { return Executor(plan, target); });
   executor.limit_iterations(wanted.most_iterations);

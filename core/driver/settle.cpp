@@ -110,14 +110,15 @@ void check_is_no_arithmetic(const Graph& graph, TensorRef input, const InferredS
 }
 
 /// An operator that the profile declares without a function could be planned, but not run.
-void settle_custom_operators(Rewritten& state, const RewriteSettings& settings) {
+void settle_custom_operators(Rewritten& state, const Target& device,
+                             const RewriteSettings& settings) {
   const auto has_custom = [](const Subgraph& subgraph) {
     return std::ranges::count(subgraph.operators, OpCode::CUSTOM, &Operator::code) != 0;
   };
   if (std::ranges::none_of(state.graph.subgraphs, has_custom)) return;
   const IsTaken is_taken = [&](const Subgraph& subgraph, const Operator& op) {
     const std::string runner = settings.runner(subgraph, op);
-    return !runner.empty() && runner != kProfilePlugin;
+    return device.function_for(op) != nullptr || (!runner.empty() && runner != kProfilePlugin);
   };
   record_changes(state, "custom operators adapted",
                  [&](Graph& graph) { return adapt_custom_operators(graph, is_taken); });
@@ -165,7 +166,7 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     return from.size();
   });
   if (settings.native && !rules.as_stored && !is_compiled_by_vela(model.graph))
-    settle_custom_operators(state, settings);
+    settle_custom_operators(state, targets.device, settings);
   if (runtime.mend != nullptr) runtime.mend(state, model, settings, rules.as_stored);
   return state;
 }

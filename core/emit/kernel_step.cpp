@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
+#include "core/emit/function_calls.hpp"
 #include "core/quant/prepared.hpp"
 #include "core/run/kernel_call.hpp"
 #include "core/target/abi_operator.hpp"
@@ -114,6 +115,9 @@ std::string slot_of(const View& ring, const std::string& row) {
 KernelText write_kernel(const Workload& workload, const Target& target, const AddressOf& addresses,
                         const Call& step, bool in_band, Supplies& supplies) {
   const OperatorRef ref = step.op;
+  const EmitCall call(addresses, step, in_band);
+  if (workload.kernel(ref).calls_function)
+    return {call_function(workload, ref, *call.get(), supplies.constants)};
   const Subgraph& subgraph = workload.graph.subgraphs[ref.subgraph];
   const Operator& op = workload.graph[ref];
   const std::string& plugin = workload.kernel(ref).plugin;
@@ -124,7 +128,6 @@ KernelText write_kernel(const Workload& workload, const Target& target, const Ad
   EmitReceiver receiver{supplies};
   const tk_emit_sink sink = receiver.sink();
   tk_message why{};
-  const EmitCall call(addresses, step, in_band);
   const auto write = [&](decltype(tk_emit::emit) function) {
     return function(emitter.instance.get(),
                     AbiOperator(workload.graph, ref).as_variant(workload.kernel(ref).variant),
@@ -171,12 +174,15 @@ std::string write_device_start(const Target& target, const std::string& plugin,
 }
 
 void check_emittable(const Workload& workload, const Target& target) {
-  const std::string lines = operators_without(
-      workload, "cannot write C",
-      [&](const std::string& plugin) { return target.emitter(plugin).functions != nullptr; });
+  constexpr const char* kLack = "cannot write C";
+  const std::string lines = operators_without(workload, kLack, [&](const std::string& plugin) {
+    return target.emitter(plugin).functions != nullptr;
+  });
   if (!lines.empty()) {
     throw TargetError("these operators cannot be written as C:", lines,
-                      "\nUse a profile for a microcontroller; 'toolkit targets' lists them.");
+                      lines.find(kLack) == std::string::npos
+                          ? ""
+                          : "\nUse a profile for a microcontroller; 'toolkit targets' lists them.");
   }
 }
 

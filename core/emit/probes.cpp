@@ -6,6 +6,7 @@
 #include "core/emit/kernel_step.hpp"
 #include "core/graph/control_flow.hpp"
 #include "core/graph/group.hpp"
+#include "core/plan/functions.hpp"
 
 namespace toolkit {
 namespace {
@@ -59,15 +60,16 @@ std::size_t first_inexact_step(const Plan& plan) {
 
 Probes::Probes(const Plan& plan) : plan_(plan) {
   const std::vector<OperatorRef>& steps = plan.timeline.steps;
-  for (std::size_t step = first_inexact_step(plan); step < steps.size(); ++step)
-    inexact_.insert(steps[step]);
+  std::size_t end = first_inexact_step(plan);
+  if (const auto stop = first_function(plan)) end = std::min(end, stop->step);
+  for (std::size_t step = end; step < steps.size(); ++step) unknown_.insert(steps[step]);
 }
 
 std::vector<Probe> Probes::of(const Step& step, bool in_band) const {
   const OperatorRef ref = step.op;
   const Workload& workload = plan_.workload;
   const auto is_view = [](const OperandNeeds& needs) { return needs.allows(TK_SHARE_VIEW); };
-  if (is_run_by_host(workload.graph[ref]) || inexact_.contains(ref) ||
+  if (is_run_by_host(workload.graph[ref]) || unknown_.contains(ref) ||
       std::ranges::any_of(workload.kernel(ref).inputs, is_view)) {
     return {};
   }

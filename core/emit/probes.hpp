@@ -30,7 +30,8 @@ class Probes {
  private:
   const Plan& plan_;
 
-  std::set<OperatorRef> inexact_;  // Their integers depend on the C library's last bits.
+  /// Their results depend on the C library's last bits, or may on a function of the user's.
+  std::set<OperatorRef> unknown_;
 };
 
 /// Declares `tk_prober`, the self-test's side of a probe, and each model's run that takes one.

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/emit/device_starts.hpp"
 #include "core/emit/entry_points.hpp"
+#include "core/emit/function_calls.hpp"
 #include "core/emit/model_source.hpp"
 #include "core/emit/probes.hpp"
 #include "core/firmware/aligned_access.hpp"
@@ -120,14 +121,16 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
                     .keeps_inputs = std::ranges::all_of(interfaces, &ModelInterface::keeps_inputs)};
   if (models.front().plan->workload.rules.external_scratch)
     firmware.external_scratch_bytes = shared.blocks.back().region.bytes;
+  firmware.functions = functions_of(models);
   const auto add = [&](const char* suffix, const std::string& text) {
+    check_names_are_free(firmware.functions, text);
     firmware.files.push_back({name + suffix, c_comment(mark) + text});
   };
   const bool self_test = models.front().self_test.has_value();
   const std::string includes = cat("#include \"", name, ".h\"\n\n", kStandardIncludes,
                                    aligned_access_prelude(target.profile()));
   const std::string probes = self_test ? probe_declarations(interfaces) : "";
-  add(".h", firmware_header(shared, interfaces, options.cycles_main));
+  add(".h", firmware_header(shared, interfaces, firmware.functions, options.cycles_main));
   add(".c", cat(kNoContraction, kAsCpp, includes, "#include \"", name,
                 "_constants.h\"\n#include \"", name, "_kernels.h\"\n\n", source_prelude(shared),
                 probes, arenas.definitions, entry_point_helpers(functions), functions));

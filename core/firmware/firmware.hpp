@@ -16,6 +16,7 @@ struct Firmware {
   std::uint64_t external_scratch_bytes = 0;
   Footprint footprint;                 // A self-test is no part of it.
   std::vector<std::string> libraries;  // The user's firmware supplies these.
+  std::set<std::string> functions;     // It defines these, for custom operators.
   /// Each library has the source files that its plugin says are needed.
   std::map<std::string, std::set<std::string>> library_files;
   /// NAME.ld needs these. Without that file there are none.

@@ -1,9 +1,11 @@
 #include "core/firmware/header.hpp"
 
 #include "core/base/text.hpp"
+#include "core/emit/function_calls.hpp"
 #include "core/firmware/cycles_main.hpp"
 #include "core/firmware/quantize_helpers.hpp"
 #include "core/graph/rows.hpp"
+#include "core/plan/functions.hpp"
 #include "toolkit/emit.hpp"
 
 namespace toolkit {
@@ -94,9 +96,11 @@ std::string model_section(const ModelInterface& model) {
       "size_t ", name, "_input_bytes(int index);\n",                                    //
       "size_t ", name, "_output_bytes(int index);\n\n");
   if (model.model.self_test) {
-    text +=
-        cat("/* Repeats known runs between two resets. 0: every step and output was right. */\n",
-            "int ", name, "_self_test(", declare(memory), ");\n\n");
+    const auto stop = first_function(model.plan());
+    text += cat("/* Repeats known runs between two resets. 0: every step ",
+                stop ? "was right before\n * " + describe(*stop) + ". It checks no further"
+                     : "and output was right",
+                ". */\n", "int ", name, "_self_test(", declare(memory), ");\n\n");
   }
   for (std::size_t i = 0; i < model.inputs.size(); ++i)
     text += port_section(model, model.inputs[i], "input", i) +
@@ -110,7 +114,8 @@ std::string model_section(const ModelInterface& model) {
 }  // namespace
 
 std::string firmware_header(const SharedInterface& shared,
-                            const std::vector<ModelInterface>& models, bool with_cycles_main) {
+                            const std::vector<ModelInterface>& models,
+                            const std::set<std::string>& functions, bool with_cycles_main) {
   const std::string& macro = shared.macro;
   std::string text = cat(
       "#ifndef ", macro, "_TOOLKIT_H\n#define ", macro, "_TOOLKIT_H\n\n",
@@ -152,6 +157,7 @@ std::string firmware_header(const SharedInterface& shared,
                 " * watchdog. Any result but 0 stops the run, and resets the model's state. */\n",
                 "typedef int ", shared.name, "_hook(void* context, int step);\n\n");
   }
+  text += declare_functions(functions, macro);
   if (with_cycles_main) text += cycles_declarations(shared);
   for (const ModelInterface& model : models) text += model_section(model);
   return text + "#ifdef __cplusplus\n}\n#endif\n\n#endif\n";

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <span>
+#include <utility>
 
 #include "core/base/checked.hpp"
+#include "core/emit/function_calls.hpp"
 #include "core/emit/probes.hpp"
+#include "core/plan/functions.hpp"
 #include "core/run/executor.hpp"
 
 namespace toolkit {
@@ -120,7 +124,8 @@ KnownRuns with_results(KnownRuns known, const Plan& plan, const Target& target, 
     }
     executor.invoke(&recorder);
   }
-  for (std::size_t i = 0; i < entry.outputs.size(); ++i) {
+  if (first_function(plan)) known.outputs.resize(entry.outputs.size());
+  for (std::size_t i = known.outputs.size(); i < entry.outputs.size(); ++i) {
     const Span bytes = executor.output(i).first(entry.tensors[entry.outputs[i]].size());
     known.outputs.emplace_back(std::vector(bytes.begin(), bytes.end()));
   }
@@ -135,7 +140,9 @@ bool hides_logits(const Plan& plan, const KnownRuns& known) {
   return std::ranges::any_of(entry.operators, [&](const Operator& op) {
     if (!op.is_group() || op.members.back().code != OpCode::SOFTMAX) return false;
     const auto output = std::ranges::find(entry.outputs, op.members.back().outputs[0]);
-    return output != entry.outputs.end() && entry.tensors[*output].type == ElementType::int8 &&
+    return output != entry.outputs.end() &&
+           !known.outputs[output - entry.outputs.begin()].empty() &&
+           entry.tensors[*output].type == ElementType::int8 &&
            std::ranges::all_of(known.outputs[output - entry.outputs.begin()].span(), is_at_an_end);
   });
 }
@@ -153,10 +160,23 @@ Bytes then_quietly(const Bytes& loud, const Tensor& tensor, std::uint64_t hop) {
   return Bytes(std::move(bytes));
 }
 
-}  // namespace
+/// Returns whether that step or a later one has a variable, through which it may reach the earlier
+/// steps of the next run.
+bool feeds_back(const Plan& plan, const FunctionStop& stop) {
+  return std::ranges::any_of(
+      std::span(plan.timeline.steps).subspan(stop.step), [&](OperatorRef op) {
+        const auto is_state = [&](TensorId id) {
+          if (id == kNoTensor) return false;
+          const Tensor& tensor = plan.workload.graph[TensorRef{op.subgraph, id}];
+          return tensor.is_variable || tensor.type == ElementType::resource;
+        };
+        return std::ranges::any_of(plan.workload.graph[op].inputs, is_state) ||
+               std::ranges::any_of(plan.workload.graph[op].outputs, is_state);
+      });
+}
 
-KnownRuns make_known_runs(const Plan& plan, const Target& target,
-                          std::optional<std::vector<Bytes>> inputs, std::size_t most_runs) {
+KnownRuns runs_of(const Plan& plan, const Target& target, std::optional<std::vector<Bytes>> inputs,
+                  std::size_t most_runs) {
   const Subgraph& entry = plan.workload.graph.subgraphs[plan.workload.entry];
   KnownRuns known{.runs = inputs ? 1 : kRunsOfNoise};
   if (has_state(plan.program)) known.runs = kRunsWithState;
@@ -179,6 +199,17 @@ KnownRuns make_known_runs(const Plan& plan, const Target& target,
     values = then_quietly(values, tensor, hop);
   }
   return with_results(known, plan, target, true);
+}
+
+}  // namespace
+
+KnownRuns make_known_runs(const Plan& plan, const Target& target,
+                          std::optional<std::vector<Bytes>> inputs, std::size_t most_runs) {
+  const auto stop = first_function(plan);
+  if (!stop) return runs_of(plan, target, std::move(inputs), most_runs);
+  const bool runs_on = !functions_of({{.plan = &plan}}).empty();
+  return runs_of(up_to(*stop, plan), target, std::move(inputs),
+                 runs_on && feeds_back(plan, *stop) ? 1 : most_runs);
 }
 
 }  // namespace toolkit

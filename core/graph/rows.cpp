@@ -13,9 +13,19 @@ bool is_resize(const Operator& op) {
   return op.code == OpCode::RESIZE_BILINEAR || op.code == OpCode::RESIZE_NEAREST_NEIGHBOR;
 }
 
+/// A profile gives these options to an operator that a function of the user's runs by rows.
+bool has_declared_rows(const Operator& op) {
+  return op.code == OpCode::CUSTOM && op.options.integer("rows_above", -1) >= 0;
+}
+
 /// A PAD's rows are a window of one tap.
 std::optional<WindowAxis> row_window(const Subgraph& subgraph, const Operator& op) {
   if (op.kind().access == Access::window) return window_of(subgraph, op).rows;
+  if (has_declared_rows(op)) {
+    const std::int64_t height = height_of(subgraph.tensors[op.outputs[0]]);
+    const std::int64_t above = op.options.integer("rows_above");
+    return WindowAxis{height, height, above + 1 + op.options.integer("rows_below"), 1, 1, above};
+  }
   if (op.kind().access != Access::pad) return {};
   const auto margins = subgraph.tensors[op.inputs[1]].integers();
   if (!margins || margins->size() != 8 || !std::in_range<std::int32_t>((*margins)[2])) return {};
@@ -74,7 +84,7 @@ std::vector<std::size_t> row_inputs(const Subgraph& subgraph, const Operator& op
   if (!has_rows(output)) return {};
   const std::int64_t axis = op.options.integer("axis");
   const Access access = op.kind().access;
-  if (access == Access::elementwise || access == Access::last_axis ||
+  if (access == Access::elementwise || access == Access::last_axis || has_declared_rows(op) ||
       (op.code == OpCode::CONCATENATION && (axis == 2 || axis == 3 || axis == -1 || axis == -2))) {
     std::vector<std::size_t> inputs;
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {

@@ -1,5 +1,7 @@
 #include "core/measure/measure.hpp"
 
+#include <cstring>
+
 #include "core/base/error.hpp"
 #include "core/firmware/known_runs.hpp"
 #include "core/measure/board.hpp"
@@ -31,11 +33,37 @@ TimedCore core_to_measure(const Profile& profile) {
                     "'toolkit run --profile' times a model on this machine.");
 }
 
-}  // namespace
+/// A part of a plan has no outputs to compare, so its self-test runs, in an image of its own.
+/// Returns nothing if every step agrees with the host.
+std::string first_wrong_step(const FirmwareModel& model, const Target& target, const Board& board,
+                             const std::vector<std::string>& library) {
+  constexpr const char* kHarness = R"(#include "net_self_test.c"
+#include "rig.h"
 
-void check_can_measure(const Profile& profile) { check_tools(core_to_measure(profile)); }
+int main(void) {
+  /* The emulator's counter wants this function in the image. */
+  void (*volatile invoke)(void) = (void (*)(void))net_invoke;
+  const int status = net_self_test();
+  (void)invoke;
+  const int32_t step = status == 0 ? -1 : status < NET_WRONG_STEP ? -2 : status - NET_WRONG_STEP;
+  rig_write(&step, sizeof step);
+  return 0;
+}
+)";
+  const BuildFolder folder({});
+  build_image(folder, board, emit_firmware({model}, target, {.name = model.name}), kHarness,
+              library);
+  prepare_counter(folder, read_image(folder, board.core), model.plan->timeline.steps.size(), {});
+  const std::string output = run_image(folder, board, "").output;
+  std::int32_t step = -2;
+  if (output.size() == sizeof step) std::memcpy(&step, output.data(), sizeof step);
+  if (step == -1) return "";
+  return step < 0 ? "the steps differ from the host's"
+                  : cat("step ", step, " differs from the host's");
+}
 
-Measurement measure_plan(const MeasureRequest& wanted, const Request& request, const Plan& plan) {
+Measurement measure_steps(const MeasureRequest& wanted, const Request& request, const Plan& plan,
+                          const std::optional<FunctionStop>& stop) {
   const Profile& profile = request.profile;
   const TimedCore core = core_to_measure(profile);
   const Target target(profile, request.plugins, kNative);
@@ -52,16 +80,34 @@ Measurement measure_plan(const MeasureRequest& wanted, const Request& request, c
       board_for(profile, core, firmware.footprint.constant_bytes,
                 plan.totals.ram_bytes + firmware.external_scratch_bytes + input.size());
 
+  const std::string wrong_step =
+      stop ? first_wrong_step({options.name, "", &plan, known}, target, board, library) : "";
   const BuildFolder folder(wanted.kept_folder);
   build_image(folder, board, firmware, harness_source(model, known), library);
   Measurement result{.core = core, .image = read_image(folder, core)};
   const std::size_t steps = plan.timeline.steps.size();
   prepare_counter(folder, result.image, steps, profile.flash);
   const BoardRun run = run_image(folder, board, input);
-  result.mismatch = first_mismatch(model.outputs, known.outputs, run.output);
+  result.mismatch = stop ? wrong_step : first_mismatch(model.outputs, known.outputs, run.output);
   result.counts = read_counts(folder, result.image, steps, core);
   result.stack_bytes = run.stack_bytes;
+  result.stop = stop;
+  if (stop) result.counts.steps.resize(stop->step);
   return result;
+}
+
+}  // namespace
+
+void check_can_measure(const Profile& profile) { check_tools(core_to_measure(profile)); }
+
+Measurement measure_plan(const MeasureRequest& wanted, const Request& request, const Plan& plan) {
+  const auto stop = first_function(plan);
+  if (!stop) return measure_steps(wanted, request, plan, {});
+  if (stop->step == 0) {
+    throw TargetError("'measure' stops at ", describe(*stop),
+                      ", so there is nothing to measure; --from takes the layers after it");
+  }
+  return measure_steps(wanted, request, up_to(*stop, plan), stop);
 }
 
 }  // namespace toolkit

@@ -3,6 +3,7 @@
 
 #include "core/driver/request.hpp"
 #include "core/measure/counts.hpp"
+#include "core/plan/functions.hpp"
 
 namespace toolkit {
 
@@ -19,6 +20,7 @@ struct Measurement {
   Image image;
   Counts counts;
   std::uint64_t stack_bytes = 0;
+  std::optional<FunctionStop> stop;  // If there is one, all this is of the steps before it.
 };
 
 /// Throws if the profile's core is none that can be measured, or if a tool is missing.

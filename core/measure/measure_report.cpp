@@ -17,6 +17,21 @@ std::uint64_t step_macs(const Workload& workload, OperatorRef ref) {
   return count_macs(workload.graph.subgraphs[ref.subgraph], workload.graph[ref]);
 }
 
+std::uint64_t measured_macs(const Measurement& measured, const Plan& plan) {
+  if (!measured.stop) return plan.totals.macs;
+  std::uint64_t macs = 0;
+  for (std::size_t step = 0; step < measured.stop->step; ++step)
+    macs += step_macs(plan.workload, plan.timeline.steps[step]);
+  return macs;
+}
+
+std::string stop_note(const Measurement& measured) {
+  if (!measured.stop) return "";
+  return cat(
+      "It stops at ", describe(*measured.stop),
+      ". The RAM is the whole plan's, and the other figures are of the steps before that.\n");
+}
+
 double quotient(std::uint64_t dividend, std::uint64_t divisor) {
   return static_cast<double>(dividend) / static_cast<double>(divisor);
 }
@@ -46,7 +61,7 @@ Row with_tally_headings(Row row, const Tally& total) {
 std::string total_table(const Measurement& measured, const Plan& plan) {
   const Profile& profile = plan.workload.profile;
   const Tally& total = measured.counts.total;
-  const std::uint64_t macs = plan.totals.macs;
+  const std::uint64_t macs = measured_macs(measured, plan);
   const auto each_mac = [&](std::uint64_t count) {
     return macs == 0 ? "" : cat(per_mac(count, macs), " for each MAC");
   };
@@ -100,9 +115,11 @@ std::string measurement_summary(const Measurement& measured, const Plan& plan,
   const int bits = vector_bits(profile);
   return cat("Measured ", printable(model_name), " for ", printable(profile.name), " on QEMU",
              bits != 0 ? cat(" with vectors of ", bits, " bits") : "",
-             is_stand_in ? cat(", built and ", timing_note(profile)) : "", ": the outputs ",
-             measured.mismatch.empty() ? "match" : "DIFFER from", " the host's.\n\n",
-             total_table(measured, plan), "\n", step_table(measured.counts, plan));
+             is_stand_in ? cat(", built and ", timing_note(profile)) : "",
+             measured.stop ? ": the steps' results " : ": the outputs ",
+             measured.mismatch.empty() ? "match" : "DIFFER from", " the host's.\n",
+             stop_note(measured), "\n", total_table(measured, plan), "\n",
+             step_table(measured.counts, plan));
 }
 
 std::string function_listing(const Measurement& measured) {
@@ -130,9 +147,11 @@ std::string measurement_json(const Measurement& measured, const Plan& plan,
                                {"profile", profile.name},
                                {"timed_as", name_of(measured.core)},
                                {"matches", measured.mismatch.empty()},
-                               {"macs", plan.totals.macs}},
+                               {"macs", measured_macs(measured, plan)}},
                               total, profile);
   if (const int bits = vector_bits(profile); bits != 0) json["vector_bits"] = bits;
+  if (const auto& stop = measured.stop)
+    json["stops_at"] = {{"step", stop->step}, {"function", stop->function}};
   json["flash_bytes"] = image.flash_bytes;
   json["code_bytes"] = image.text.bytes;
   json["ram_bytes"] = image.ram_bytes;

@@ -71,6 +71,8 @@ std::string why_untimed(const Plan& plan) {
   const OperatorRef op = plan.timeline.steps[untimed - plan.totals.steps.begin()];
   const KernelChoice& kernel = workload.kernel(op);
   if (!kernel.supported()) return cat(describe(workload.graph, op), " has no kernel");
+  if (kernel.calls_function)
+    return cat(describe(workload.graph, op), " calls your function ", kernel.kernel);
   return cat(in_quotes(kernel.plugin), " gives no cost for ", describe(workload.graph, op));
 }
 

@@ -16,11 +16,15 @@ std::string operators_without(const Workload& workload, const char* lack,
     for (OperatorId op = 0; op < std::ssize(workload.kernels[id]); ++op) {
       const OperatorRef ref{id, op};
       const KernelChoice& kernel = workload.kernel(ref);
-      if (is_run_by_host(workload.graph[ref]) || is_able(kernel.plugin) || ++count > kMostLines)
+      if (is_run_by_host(workload.graph[ref]) || kernel.calls_function || is_able(kernel.plugin) ||
+          ++count > kMostLines) {
         continue;
-      lines +=
-          cat("\n  ", describe(workload.graph, ref), ": ",
-              kernel.supported() ? cat(in_quotes(kernel.plugin), " ", lack) : kernel.reasons());
+      }
+      std::string why =
+          kernel.supported() ? cat(in_quotes(kernel.plugin), " ", lack) : kernel.reasons();
+      if (kernel.plugin == kProfilePlugin)
+        why = R"(the profile gives it no "function" for emitted C to call)";
+      lines += cat("\n  ", describe(workload.graph, ref), ": ", why);
     }
   }
   return count > kMostLines ? cat(lines, "\n  and ", grouped(count - kMostLines), " more") : lines;
@@ -33,6 +37,10 @@ KernelCall::KernelCall(const Workload& workload, const Target& target, const Sto
       op_(call.op),
       executor_(target.executor(workload.kernel(call.op))),
       device_(target.device(workload.kernel(call.op)).functions) {
+  if (workload.kernel(op_).calls_function) {
+    throw TargetError(describe(workload.graph, op_), " is your function ",
+                      workload.kernel(op_).kernel, ", which only emitted C can call");
+  }
   if (call.channel && (device_ == nullptr || device_->wait == nullptr)) {
     throw TargetError(describe(workload.graph, op_), ": plugin ", workload.kernel(op_).plugin,
                       ": its kernel is asynchronous, but it has no wait");

@@ -10,7 +10,7 @@
 namespace toolkit {
 
 /// Returns a message's line for each operator whose plugin lacks an ability. `lack` follows its
-/// name.
+/// name. Those that call a function of the user's have no plugin, and no line.
 std::string operators_without(const Workload& workload, const char* lack,
                               const std::function<bool(const std::string& plugin)>& is_able);
 

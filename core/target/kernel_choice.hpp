@@ -82,6 +82,7 @@ struct KernelChoice {
   bool starts_device = false;  // Emitted C must start its plugin's device before the first run.
   bool has_next = false;
   std::uint32_t variant = 0;
+  bool calls_function = false;  // If true, `kernel` names a C function of the user's.
 
   bool supported() const { return !plugin.empty(); }
   bool has_variants() const { return has_next || variant != 0; }

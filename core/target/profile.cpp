@@ -183,27 +183,6 @@ nlohmann::ordered_json flash_json(const Flash& flash) {
   return json;
 }
 
-std::uint64_t read_buffer_size(const JsonReader& json) {
-  if (json.size() > limits::kBufferBytes) {
-    json.fail("is larger than the limit of " + grouped(limits::kBufferBytes) + " bytes");
-  }
-  return json.size();
-}
-
-CustomOperator read_custom_operator(const JsonReader& json) {
-  json.allow_keys({"scratch", "persistent"});
-  CustomOperator op;
-  if (const auto scratch = json.find("scratch")) {
-    const bool single = scratch->is_text() || scratch->is_integer();
-    for (const JsonReader& item : single ? std::vector{*scratch} : scratch->items()) {
-      op.scratch.push_back(read_buffer_size(item));
-    }
-  }
-  if (const auto persistent = json.find("persistent"))
-    op.persistent = read_buffer_size(*persistent);
-  return op;
-}
-
 template <class Read>
 auto read_named_list(const JsonReader& json, Read read) {
   std::vector<decltype(read(json))> list;
@@ -390,7 +369,7 @@ nlohmann::ordered_json profile_json(const Profile& profile) {
     if (!memory.unaligned_access) entry["unaligned_access"] = false;
   }
   for (const auto& [name, op] : profile.custom_operators) {
-    json["custom_operators"][name] = {{"scratch", op.scratch}, {"persistent", op.persistent}};
+    json["custom_operators"][name] = custom_operator_json(op);
   }
   return json;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/json_reader.hpp"
+#include "core/target/custom_operator.hpp"
 
 namespace toolkit {
 
@@ -58,13 +59,6 @@ struct Flash {
     return size ? std::optional(*size - reserved) : std::nullopt;
   }
   bool operator==(const Flash&) const = default;
-};
-
-/// Describes a custom operator that the firmware supplies.
-struct CustomOperator {
-  std::vector<std::uint64_t> scratch;
-  std::uint64_t persistent = 0;
-  bool operator==(const CustomOperator&) const = default;
 };
 
 struct Profile {

@@ -104,6 +104,28 @@ KernelChoice declared_kernel(const Operator& op, Goal goal, const CustomOperator
   return choice;
 }
 
+KernelChoice function_kernel(const Subgraph& subgraph, const Operator& op, Goal goal,
+                             const CustomOperator& declared) {
+  const auto is_opaque = [&](TensorId id) {
+    if (id == kNoTensor) return false;
+    const Tensor& tensor = subgraph.tensors[id];
+    return tensor.sparsity || tensor.encoded || tensor.type == ElementType::resource;
+  };
+  if (std::ranges::any_of(op.inputs, is_opaque) || std::ranges::any_of(op.outputs, is_opaque)) {
+    return no_kernel(
+        op, goal, {{kProfilePlugin, "a function takes no sparse, compressed or resource tensor"}});
+  }
+  KernelChoice choice = declared_kernel(op, goal, declared);
+  choice.kernel = declared.function;
+  choice.calls_function = true;
+  for (auto* requests : {&choice.scratch, &choice.persistent}) {
+    for (BufferRequest& request : *requests) request.alignment = alignof(std::int64_t);
+  }
+  if (declared.in_place && !op.inputs.empty()) choice.inputs[0].sharing = TK_SHARE_IN_PLACE;
+  if (declared.rows) choice.rows = TK_ROWS_RING;
+  return choice;
+}
+
 /// Another runtime's kernels and its memcpy are not ours to build, and may load any address.
 void drop_memories_that_fault(Profile& profile, const RuntimeRules& runtime) {
   std::erase_if(profile.memories, [](const Memory& memory) { return !memory.unaligned_access; });
@@ -252,10 +274,20 @@ void Target::start_device(const KernelChoice& kernel) const {
   started_devices_->insert(which);
 }
 
+const CustomOperator* Target::function_for(const Operator& op) const {
+  if (op.code != OpCode::CUSTOM || !runtime_.takes_any_graph) return nullptr;
+  const auto declared = profile_.custom_operators.find(op.custom_name);
+  const bool has_one =
+      declared != profile_.custom_operators.end() && !declared->second.function.empty();
+  return has_one ? &declared->second : nullptr;
+}
+
 KernelChoice Target::choose(const Graph& graph, OperatorRef ref) const {
   const Operator& op = graph[ref];
   if (op.is_group()) return choose_for_group(graph, ref.subgraph, op);
   const Subgraph& subgraph = graph.subgraphs[ref.subgraph];
+  if (const CustomOperator* declared = function_for(op))
+    return function_kernel(subgraph, op, kernel_goal_, *declared);
   KernelChoice choice = no_kernel(op, kernel_goal_);
   AbiOperator view(graph, ref);
   std::uint32_t variant = 0;

@@ -50,8 +50,10 @@ class Target {
   /// Returns for each plugin the kernel library and version that its answers hold for.
   std::map<std::string, std::string> kernel_libraries() const;
 
-  /// Asks the plugins in order, and then the profile's `custom_operators`. Throws if a plugin finds
-  /// the operator malformed.
+  /// Returns the profile's entry for the operator if emitted C calls a function for it, or null.
+  const CustomOperator* function_for(const Operator& op) const;
+  /// Takes such a function, or else asks the plugins in order, and then the profile's other
+  /// `custom_operators`. Throws if a plugin finds the operator malformed.
   KernelChoice choose(const Graph& graph, OperatorRef op) const;
   /// Asks the plugin that claimed the group, and no other.
   KernelChoice choose_for_group(const Graph& graph, SubgraphId subgraph, const Operator& group,

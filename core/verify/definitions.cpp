@@ -118,6 +118,11 @@ bool works_within_rows(const Operator& op) {
   return op.kind().access == Access::elementwise || op.kind().access == Access::last_axis;
 }
 
+/// Whether the profile says which rows the user's function reads.
+bool is_declared_by_rows(const Operator& op) {
+  return op.code == OpCode::CUSTOM && op.options.integer("rows_below", -1) >= 0;
+}
+
 }  // namespace
 
 std::optional<Image> as_image(const Tensor& tensor) {
@@ -132,7 +137,8 @@ std::optional<Image> as_image(const Tensor& tensor) {
 
 bool has_independent_rows(const Subgraph& subgraph, const Operator& op) {
   return op.outputs.size() == 1 && as_image(subgraph.tensors[op.outputs[0]]) &&
-         (works_within_rows(op) || resizes(op) || pixel_taps(subgraph, op));
+         (works_within_rows(op) || is_declared_by_rows(op) || resizes(op) ||
+          pixel_taps(subgraph, op));
 }
 
 std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, std::size_t slot,
@@ -142,6 +148,13 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
   if (!input) return {};
   if (works_within_rows(op)) {
     return input->height == height ? std::optional(output_rows) : std::nullopt;
+  }
+  if (is_declared_by_rows(op)) {
+    if (input->height != height) return {};
+    const std::int64_t first = output_rows.first - op.options.integer("rows_above");
+    const std::int64_t end = output_rows.end + op.options.integer("rows_below");
+    return RowRange{static_cast<std::int32_t>(std::max<std::int64_t>(first, 0)),
+                    static_cast<std::int32_t>(std::min<std::int64_t>(end, height))};
   }
   if (slot != 0) return {};
   const auto row = [](auto position, std::int32_t most) {

@@ -14,6 +14,7 @@ GOOD = [
     {"plugins": [{"name": "cmsisnn", "options": {"dsp": True}}, "mcu"]},
     {"memories": [{"name": "tcm", "size": "0x40000", "reserved": 64, "section": ".dtcm"}]},
     {"memories": [{"name": "ram", "size": "1.5 MiB", "cost": 2.5}]},
+    {"custom_operators": {"Blur": {"function": "blur", "in_place": True, "rows": {"below": 1}}}},
     {"custom_operators": {"Fft": {"scratch": [64, "1K"], "persistent": 8}, "Log": {"scratch": 4}}},
 ]
 BAD = [
@@ -32,6 +33,8 @@ BAD = [
     {"memories": [{"name": "ram", "size": "256.000"}]},
     {"memories": [{"name": "ram", "cost": 0}]},
     {"custom_operators": {"Fft": {"scrach": 64}}},
+    {"custom_operators": {"Fft": {"function": "my fft"}}},
+    {"custom_operators": {"Fft": {"function": "fft", "rows": {"above": -1}}}},
 ]
 
 
