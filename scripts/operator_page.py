@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from support import cli
-from support.operator_samples import sample_model
+from support.model import Model
+from support.operator_samples import circle_samples, sample_model
 from support.paths import ROOT
 
 TYPES = {
@@ -95,7 +96,8 @@ def column(models: dict[str, Path], plugin: str, profile: str, runtime: str = "n
     samples: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for dtype, model in models.items():
         for step in cli.plan(model, profile, "--runtime", runtime, *AS_GIVEN)["steps"]:
-            samples[step["operator"]][dtype].append(step)
+            name = step.get("custom_name", step["operator"]).removeprefix("COUNTED_")
+            samples[name][dtype].append(step)
     cells = {operator: cell(by_type, plugin) for operator, by_type in samples.items()}
     return {operator: text for operator, text in cells.items() if text}
 
@@ -122,8 +124,11 @@ def page(folder: Path) -> str:
     models = {dtype: folder / f"{dtype}.tflite" for dtype in TYPES}
     for dtype, path in models.items():
         path.write_bytes(sample_model(dtype))
+    circles = {
+        dtype: Model([circle_samples(dtype)]).save(folder / f"{dtype}.circle") for dtype in TYPES
+    }
     portable = {
-        "`native`: portable kernels": column(models, "mcu", "mcu"),
+        "`native`: portable kernels": column(models, "mcu", "mcu") | column(circles, "mcu", "mcu"),
         "`tflm`: reference kernels": column(models, "mcu", "mcu", "tflm"),
     }
     return PAGE.format(

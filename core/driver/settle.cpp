@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
+#include "core/rewrite/counts.hpp"
 #include "core/rewrite/custom_operators.hpp"
 #include "core/rewrite/cut.hpp"
 #include "core/rewrite/known_values.hpp"
@@ -61,6 +62,7 @@ bool needs_folding(const Graph& graph, const std::vector<KnownValues>& values,
 
 ShapeRequest shape_request(const Rules& rules, const RewriteSettings& settings) {
   ShapeRequest request{.entry = settings.entry, .evaluate = settings.evaluate};
+  request.gives_room = settings.native;
   for (const std::string& text : rules.input_shapes) {
     request.inputs.push_back(parse_input_shape(text));
   }
@@ -148,8 +150,15 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     inferred = infer_shapes(graph, shape_request(rules, settings));
     return inferred.changed;
   });
+  std::vector<TensorId> new_inputs;
   for (const std::string& name : from) {
-    check_is_no_arithmetic(state.graph, {entry, find_tensor(state.graph, entry, name)}, inferred);
+    new_inputs.push_back(find_tensor(state.graph, entry, name));
+    check_is_no_arithmetic(state.graph, {entry, new_inputs.back()}, inferred);
+  }
+  if (settings.native && !rules.as_stored) {
+    record_changes(
+        state, "sizes that depend on the data given room and a count",
+        [&](Graph& graph) { return add_counts(graph, entry, inferred.values, new_inputs); });
   }
   if (rules.as_stored) {
     check_sizes_are_stored(model.graph, state.graph);

@@ -24,7 +24,7 @@ typedef struct tk_prober {
 constexpr std::string_view kTranscendental =
     " ATAN2 BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN COS ELU EXP GELU "
     "LOCAL_RESPONSE_NORMALIZATION LOG LOGISTIC LOG_SOFTMAX LSTM POW RNN SIN SOFTMAX TANH "
-    "UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN ";
+    "NON_MAX_SUPPRESSION_V5 UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN ";
 
 bool has_float(const Workload& workload, SubgraphId id, const std::vector<TensorId>& tensors) {
   return std::ranges::any_of(tensors, [&](TensorId tensor) {
@@ -46,8 +46,11 @@ std::size_t first_inexact_step(const Plan& plan) {
   };
   const auto rounds = [&](OperatorRef ref) {
     return std::ranges::any_of(members_or_self(workload.graph[ref]), [&](const Operator& op) {
+      const auto is_no_float = [&](TensorId id) {
+        return !has_float(workload, ref.subgraph, {id});
+      };
       return !is_run_by_host(op) && has_float(workload, ref.subgraph, op.inputs) &&
-             !has_float(workload, ref.subgraph, op.outputs);
+             std::ranges::any_of(op.outputs, is_no_float);
     });
   };
   const auto first =

@@ -1,6 +1,7 @@
 // These are the shape rules of the operators that pick from their inputs, or reduce them.
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
@@ -103,6 +104,32 @@ OutputShapes without_axes(const ShapeQuery& query, bool keep) {
   return {shape};
 }
 
+/// Returns the last value of a known list of signed integers, which may be long.
+std::optional<std::int64_t> last_integer(const ShapeQuery& query, std::size_t index) {
+  const std::optional<Bytes> bytes = query.value(index);
+  if (!bytes || bytes->empty()) return {};
+  const auto last = [&](auto value) {
+    std::memcpy(&value, bytes->data() + bytes->size() - sizeof value, sizeof value);
+    return std::clamp<std::int64_t>(value, INT32_MIN, INT32_MAX);
+  };
+  const ElementType type = query.input(index).type;
+  if (type == ElementType::int16) return last(std::int16_t{});
+  if (type == ElementType::int32) return last(std::int32_t{});
+  if (type == ElementType::int64) return last(std::int64_t{});
+  return {};
+}
+
+/// A binary-coded matrix lists clusters of rows, each as its bits and its size.
+std::int64_t rows_of_clusters(const ShapeQuery& query, std::size_t index) {
+  const Tensor& clusters = query.input(index);
+  if (query.shape_of_rank(index, 2)[1] != 2) query.refuse_input(index, "must hold pairs");
+  const auto pairs = clusters.type == ElementType::int32 ? clusters.integers() : std::nullopt;
+  if (!pairs) return kUnknownExtent;
+  std::int64_t rows = 0;
+  for (std::size_t i = 1; i < pairs->size(); i += 2) rows += (*pairs)[i];
+  return rows;
+}
+
 }  // namespace
 
 OutputShapes sliced(const ShapeQuery& query) {
@@ -168,14 +195,15 @@ OutputShapes arg_extreme(const ShapeQuery& query) { return without_axes(query, f
 
 OutputShapes top_k(const ShapeQuery& query) {
   Extents shape = query.shape_of_least_rank(0, 1);
-  shape.back() = query.integer(1).value_or(kUnknownExtent);
+  if (query.input(1).elements() != 1) query.refuse_input(1, "must hold 1 value");
+  shape.back() = last_integer(query, 1).value_or(kUnknownExtent);
   return {shape, shape};
 }
 
 OutputShapes segments(const ShapeQuery& query) {
   Extents shape = query.shape_of_least_rank(0, 1);
-  const auto sorted_ids = query.integers(1);
-  shape[0] = sorted_ids && !sorted_ids->empty() ? sorted_ids->back() + 1 : kUnknownExtent;
+  const auto last_segment = last_integer(query, 1);
+  shape[0] = last_segment ? *last_segment + 1 : kUnknownExtent;
   return {shape};
 }
 
@@ -189,6 +217,20 @@ OutputShapes suppressed(const ShapeQuery& query) {
   const Extents boxes{query.integer(2).value_or(kUnknownExtent)};
   if (query.op().code == OpCode::NON_MAX_SUPPRESSION_V4) return {boxes, Extents{}};
   return {boxes, boxes, Extents{}};
+}
+
+OutputShapes coded_product(const ShapeQuery& query) {
+  return {Extents{rows_of_clusters(query, 4), query.shape_of_rank(0, 2)[1]}};
+}
+
+OutputShapes coded_gathered(const ShapeQuery& query) {
+  Extents shape = query.shape(2);
+  if (axis_among(query.option("axis"), 2) == 0) {
+    shape.push_back(query.option("input_hidden_size"));
+  } else {
+    shape.insert(shape.begin(), rows_of_clusters(query, 3));
+  }
+  return {shape};
 }
 
 }  // namespace toolkit::shapes

@@ -10,6 +10,7 @@
 #include "core/graph/validate.hpp"
 #include "core/shapes/custom_shapes.hpp"
 #include "core/shapes/operator_rules.hpp"
+#include "core/shapes/room.hpp"
 #include "core/shapes/shape_rules.hpp"
 
 namespace toolkit {
@@ -164,8 +165,10 @@ class ShapeInference {
       if (!infer_custom(ref, query)) keep_opaque_outputs(ref);
       return;
     }
-    const OutputShapes shapes = rule(query);
-    const bool open = has_open_input(ref);
+    OutputShapes shapes = rule(query);
+    const auto room = request_.gives_room && strict_ ? room_of(query) : std::nullopt;
+    if (room) give_room(*room, shapes);
+    const bool open = room || has_open_input(ref);
     bool checked = false;
     bool all_inferred = true;
     for (std::size_t i = 0; i < op.outputs.size(); ++i) {
@@ -187,7 +190,7 @@ class ShapeInference {
       assign(output, *shape);
     }
     check_operand_shapes(graph_, ref);
-    if (all_inferred) work_out_values(ref, query);
+    if (all_inferred && !room) work_out_values(ref, query);
   }
 
   /// Converters do not know these operators, so the shapes that they store count for nothing. A

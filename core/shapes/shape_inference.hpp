@@ -19,6 +19,8 @@ struct ShapeRequest {
   std::vector<InputShape> inputs;
   ShapesNeeded needed = ShapesNeeded::from_entry;
   Evaluate evaluate;
+  /// Where shapes are needed, a size that depends on the data becomes its room. See room.hpp.
+  bool gives_room = false;
 };
 
 struct InferredShapes {

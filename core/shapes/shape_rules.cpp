@@ -165,6 +165,8 @@ std::map<OpCode, ShapeRule*> shape_rule_table() {
       {unsorted_segments,
        {UNSORTED_SEGMENT_MAX, UNSORTED_SEGMENT_MIN, UNSORTED_SEGMENT_PROD, UNSORTED_SEGMENT_SUM}},
       {suppressed, {NON_MAX_SUPPRESSION_V4, NON_MAX_SUPPRESSION_V5}},
+      {coded_product, {BCQ_FULLY_CONNECTED}},
+      {coded_gathered, {BCQ_GATHER}},
   };
   std::map<OpCode, ShapeRule*> table;
   for (const OperatorKind& kind : known_operator_kinds()) {

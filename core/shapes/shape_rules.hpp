@@ -26,6 +26,7 @@ ShapeRule depth_to_space, space_to_depth, batch_to_space, space_to_batch;
 // These are in selection_shapes.cpp.
 ShapeRule sliced, strided, gathered, gathered_by_tuples, looked_up, one_hot;
 ShapeRule reduced, arg_extreme, top_k, segments, unsorted_segments, suppressed;
+ShapeRule coded_product, coded_gathered;
 
 }  // namespace shapes
 }  // namespace toolkit

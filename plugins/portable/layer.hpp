@@ -38,6 +38,7 @@ class Layer : public sdk::Prepared {
   std::string params_type;  // "tkp_conv_params"
   std::vector<Field> fields;
   bool takes_rows = false;
+  const char* cost_family = "portable";  // It names a table of plugins/costs.
   /// Inputs that the kernel never reads, since the parameters hold what it needs of them.
   std::vector<std::size_t> unread_inputs;
   std::vector<std::unique_ptr<Layer>> parts;  // A fused kernel calls these.

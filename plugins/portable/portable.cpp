@@ -16,14 +16,18 @@ constexpr Record kRunByHost[] = {
 
 const Record* find_record(const sdk::Operator& op) {
   if (op.name() == "CUSTOM") {
-    const auto found = std::ranges::find(custom_records(), op.custom_name(), &Record::name);
-    return found == custom_records().end() ? nullptr : &*found;
+    for (const std::span<const Record> family : {custom_records(), irregular_custom_records()}) {
+      const auto found = std::ranges::find(family, op.custom_name(), &Record::name);
+      if (found != family.end()) return &*found;
+    }
+    return nullptr;
   }
   static const auto by_name = [] {
     std::map<std::string_view, const Record*> records;
     for (const std::span<const Record> family :
          {layer_records(), reduction_records(), recurrent_records(), elementwise_records(),
-          movement_records(), volume_records(), std::span<const Record>(kRunByHost)}) {
+          movement_records(), volume_records(), irregular_records(),
+          std::span<const Record>(kRunByHost)}) {
       for (const Record& record : family) records[record.name] = &record;
     }
     return records;

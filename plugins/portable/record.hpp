@@ -28,6 +28,8 @@ struct Record {
   std::unique_ptr<Layer> (*prepare)(const sdk::Operator& op, const sdk::Values& values) = nullptr;
 };
 
+std::span<const Record> irregular_records();
+std::span<const Record> irregular_custom_records();
 std::span<const Record> layer_records();
 std::span<const Record> reduction_records();
 std::span<const Record> recurrent_records();

@@ -88,7 +88,7 @@ def measure(family: str, core: str, goals: Sequence[str], layers: Sequence[Opera
         def run(model: Model, *flags: cli.Argument) -> int:
             """It returns the bytes of RAM."""
             kept = folder / f"image{len(samples.images)}"
-            path = model.save(folder / "layers.tflite")
+            path = models.saved(model, folder)
             command = ["measure", path, "--target-profile", profile, "--no-rewrite", *flags]
             notes = {"TOOLKIT_NOTE_WORK": "1"}
             measured = json.loads(

@@ -71,7 +71,7 @@ def test_parts_of_a_network_give_its_inner_tensors(tmp_path):
     assert run_folder(folder, [[inner[first]]], ["-Og"]) == inner[late].tobytes()
 
 
-@pytest.mark.parametrize("name", ["Postprocess", "WHERE"])
+@pytest.mark.parametrize("name", ["Postprocess", "RANDOM_UNIFORM"])
 def test_a_tail_without_a_kernel_or_a_size_can_be_dropped(name, tmp_path):
     tail = Tensor((1, 2), "int64", signature=(-1, -1))
     model = with_tail(name, tail).save(tmp_path / "m.tflite")

@@ -44,7 +44,7 @@ def test_fresh_layers_of_a_family(family: str, core: str, tmp_path: Path) -> Non
     flags = "--no-rewrite", "--optimize", "speed", "--strategy", "greedy-by-size"
     # No network has dozens of inputs, whose accessors the host bounds loosely.
     spare_flash = 20 * len(model.subgraphs[0].inputs)
-    check(compare(model.save(tmp_path / "layers.tflite"), profile, *flags), spare_flash)
+    check(compare(models.saved(model, tmp_path), profile, *flags), spare_flash)
 
 
 @pytest.mark.slow

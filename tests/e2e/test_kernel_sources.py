@@ -7,12 +7,13 @@ import pytest
 
 from support import cli, emitted, firmware
 from support.bottlenecks import Bottleneck
+from support.coded_weights import by_pruning, decoding
 from support.costs import other_weights
 from support.costs.layers import Layers
 from support.custom_operators import custom_samples
-from support.model import Model, Subgraph
+from support.model import Model, Subgraph, Tensor
 from support.network import Network
-from support.operator_samples import sample_operators
+from support.operator_samples import circle_samples, sample_operators
 from support.paths import ROOT
 
 AS_GIVEN = ["--strategy", "greedy-by-size"]
@@ -44,6 +45,9 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
             kernels.add(kernel)
             model = model_of([operators[step["index"]]], tmp_path)
             check(firmware.emit(model, "mcu", tmp_path / kernel, *AS_GIVEN))
+    decoder = decoding((by_pruning(np.int8([0, 1])), Tensor([2], "int8")))
+    for op in decoder, *circle_samples("float32").operators:
+        check(firmware.emit(model_of([op], tmp_path, ".circle"), "mcu", tmp_path / op.name))
     network = Network("int8")
     rng = np.random.default_rng(0)
     x = network.input(rng.normal(size=(2, 4, 3, 8)))
@@ -68,10 +72,10 @@ def hybrid_samples():
     return [op for op in layers.operators if op.outputs[0].type == "float32"]
 
 
-def model_of(operators, folder):
+def model_of(operators, folder, suffix=".tflite"):
     given = [t for op in operators for t in op.inputs if t and t.data is None and not t.variable]
     made = [t for op in operators for t in op.outputs]
-    return Model([Subgraph(given, made, operators)]).save(folder / "m.tflite")
+    return Model([Subgraph(given, made, operators)]).save(folder / f"m{suffix}")
 
 
 def functions_defined_in(out):

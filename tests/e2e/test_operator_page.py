@@ -28,7 +28,7 @@ def test_no_operator_with_a_kernel_is_missing(column, sources):
     definitions = (ROOT / "core" / "graph" / "operators.def").read_text()
     builtins = set(re.findall(r"^TOOLKIT_OPERATOR\(-?\d+, (\w+)", definitions, re.M))
     code = "".join(path.read_text() for path in (ROOT / "plugins").glob(sources))
-    with_a_record = builtins & set(re.findall(r'"(\w+)"', code))
+    with_a_record = builtins & set(re.findall(r'"(\w+)"', code)) - {"CUSTOM"}
     assert "CONV_2D" in with_a_record
 
     section = PAGE.read_text().partition("\n## mcu\n")[2].partition("\n## ")[0]

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
@@ -27,7 +28,10 @@ def _invoked(model: Path, inputs: Arrays, preserve: bool = False) -> Any:
 
 def run(model: Path, inputs: Arrays) -> Arrays:
     interpreter = _invoked(model, inputs)
-    return [interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()]
+    return [
+        interpreter.get_tensor(d["index"]) if all(d["shape"]) else np.empty(d["shape"], d["dtype"])
+        for d in interpreter.get_output_details()
+    ]
 
 
 def inner_tensors(model: Path, inputs: Arrays) -> dict[int, tuple[dict[str, Any], NDArray[Any]]]:

@@ -201,6 +201,33 @@ def _movement(s: _Samples) -> None:
     s.add("UNPACK", [s.of(2, 8)], [s.of(8), s.of(8)], "Unpack", num=2)
 
 
+def _irregular(s: _Samples) -> None:
+    def plain(*shape: int) -> Tensor:
+        return Tensor(shape, s.dtype)
+
+    def indices(*shape: int) -> Tensor:
+        return Tensor(shape, "int32")
+
+    s.add("FAKE_QUANT", [s.image()], s.image(), "FakeQuant", min=-1.0, max=1.0, num_bits=8)
+    table = "LocalResponseNormalization"
+    s.add("LOCAL_RESPONSE_NORMALIZATION", [s.image()], s.image(), table, radius=2, bias=1.0)
+    s.add("MATRIX_DIAG", [s.of(4)], s.of(4, 4))
+    s.add("MATRIX_SET_DIAG", [s.of(4, 4), s.of(4)], s.of(4, 4))
+    limits = [_ints(3), _ones(s.of()), _ones(s.of())]
+    s.add("NON_MAX_SUPPRESSION_V4", [s.of(8, 4), s.of(8), *limits], [indices(3), indices()])
+    inputs = [s.of(8, 4), s.of(8), *limits, _ones(s.of())]
+    s.add("NON_MAX_SUPPRESSION_V5", inputs, [indices(3), s.of(3), indices()])
+    s.add("RANGE", [plain(), plain(), plain()], plain(8))
+    s.add("RANK", [s.image()], indices())
+    s.add("REVERSE_SEQUENCE", [s.of(2, 8), indices(2)], s.of(2, 8), "ReverseSequence", seq_dim=1)
+    s.add("SCATTER_ND", [indices(2, 1), s.of(2), _ints([8])], s.of(8))
+    s.add("SEGMENT_SUM", [s.of(3, 4), _ints([0, 0, 1])], s.of(2, 4))
+    s.add("SPARSE_TO_DENSE", [indices(2), _ints([8]), s.of(2), s.of()], s.of(8))
+    s.add("TOPK_V2", [s.of(8), _ints(3)], [s.of(3), indices(3)])
+    s.add("UNIQUE", [plain(8)], [plain(8), indices(8)], "Unique")
+    s.add("WHERE", [s.of(8)], Tensor((8, 1), "int64"))
+
+
 def _control(s: _Samples) -> list[Subgraph]:
     """Returns the bodies."""
 
@@ -222,7 +249,7 @@ def _control(s: _Samples) -> list[Subgraph]:
 
 def _without_control(dtype: str) -> _Samples:
     samples = _Samples(dtype)
-    for family in _elementwise, _layers, _recurrent, _movement:
+    for family in _elementwise, _layers, _recurrent, _movement, _irregular:
         family(samples)
     return samples
 
@@ -230,6 +257,19 @@ def _without_control(dtype: str) -> _Samples:
 def sample_operators(dtype: str) -> list[Operator]:
     """Returns the samples that can each be a model alone."""
     return [op for op in _without_control(dtype).graph.operators if op.name != "DENSIFY"]
+
+
+def circle_samples(dtype: str) -> Subgraph:
+    """These operators exist in Circle only."""
+    s = _Samples(dtype)
+    factors = [_ones(s.of(16)), _ones(s.of(16))]
+    s.add("INSTANCE_NORM", [s.image(), *factors], s.image(), "InstanceNorm", epsilon=0.001)
+    matrix, clusters = [_ones(s.of(8)), _ones(Tensor((8, 1), "int32"))], _ints([[2, 4]])
+    inputs = [s.of(32, 1), *matrix, None, clusters]
+    s.add("BCQ_FULLY_CONNECTED", inputs, s.of(4, 1), "BCQFullyConnected", weights_hidden_size=32)
+    inputs = [*matrix, Tensor([3], "int32"), clusters]
+    s.add("BCQ_GATHER", inputs, s.of(3, 32), "BCQGather", input_hidden_size=32)
+    return s.graph
 
 
 def sample_model(dtype: str) -> bytes:

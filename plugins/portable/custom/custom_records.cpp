@@ -11,6 +11,8 @@
 namespace toolkit::plugins::portable {
 namespace {
 
+constexpr const char* kCustomCosts = "portable_custom";
+
 /// One scan of the scores finds this many candidates for each box that is wanted, or the least.
 constexpr std::int64_t kCandidatesPerBox = 4;
 constexpr std::int64_t kLeastCandidates = 32;
@@ -64,6 +66,7 @@ LayerPointer build_detection(const sdk::Operator& op, const sdk::Values& /*value
 
   auto layer = is_regular ? TKP_LAYER_OF(op, "tkp_detect.c", tkp_detect_params, tkp_detect_regular)
                           : TKP_LAYER_OF(op, "tkp_detect.c", tkp_detect_params, tkp_detect_fast);
+  layer->cost_family = kCustomCosts;
   set_encoding(*layer, layer->params.offsets, "offsets", offsets);
   set_encoding(*layer, layer->params.scores, "scores", scores);
   set_encoding(*layer, layer->params.anchors, "anchors", op.input(2));
@@ -135,6 +138,7 @@ LayerPointer build_pool_with_indices(const sdk::Operator& op, const sdk::Values&
   const auto [least, most] = real_activation_range(options.activation);
   auto layer =
       TKP_LAYER_OF(op, "tkp_indexed_pool.c", tkp_indexed_pool_params, tkp_pool_with_indices);
+  layer->cost_family = kCustomCosts;
   set_window(layer.get(), pool_window(options, large, small));
   TKP_SET(layer, least, least);
   TKP_SET(layer, most, most);
@@ -149,6 +153,7 @@ LayerPointer build_unpool(const sdk::Operator& op, const sdk::Values& /*values*/
   require_shape(op.input(1), small, "the indices");
   require_shape(op.output(), large, "the output");
   auto layer = TKP_LAYER_OF(op, "tkp_indexed_pool.c", tkp_indexed_pool_params, tkp_unpool);
+  layer->cost_family = kCustomCosts;
   set_window(layer.get(), pool_window(options, large, small));
   return layer;
 }
@@ -165,6 +170,7 @@ LayerPointer build_circular_buffer(const sdk::Operator& op, const sdk::Values& /
           "use --runtime tflm");
   const auto row_bytes = static_cast<std::int64_t>(op.input(0).size()) / rows.dim(0);
   auto layer = TKP_LAYER_OF(op, "tkp_shift_in.c", tkp_shift_in_params, tkp_shift_in);
+  layer->cost_family = kCustomCosts;
   TKP_SET(layer, batches, rows.dim(0));
   TKP_SET(layer, kept_bytes, (rows.dim(1) - 1) * row_bytes);
   TKP_SET(layer, row_bytes, row_bytes);

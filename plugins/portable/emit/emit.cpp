@@ -52,6 +52,23 @@ KernelSources::Needs source_needs() {
       {"tkp_sums.c", {"tkp_map.c"}},
       {"tkp_unary.c", {"tkp_map.c", "tkp_sigmoid.c"}},
 
+      {"tkp_values.h", {"tkp_kind.h"}},
+      {"tkp_values.c", {"tkp_values.h"}},
+      {"tkp_bcq.h", {"tkp_call.h"}},
+      {"tkp_bcq.c", {"tkp_bcq.h", "tkp_values.c"}},
+      {"tkp_counts.h", {"tkp_call.h"}},
+      {"tkp_counts.c", {"tkp_counts.h", "tkp_values.c"}},
+      {"tkp_decompress.h", {"tkp_call.h"}},
+      {"tkp_decompress.c", {"tkp_decompress.h", "tkp_math.h"}},
+      {"tkp_rescale.h", {"tkp_call.h"}},
+      {"tkp_rescale.c", {"tkp_rescale.h", "tkp_math.h"}},
+      {"tkp_scatter.h", {"tkp_call.h"}},
+      {"tkp_scatter.c", {"tkp_scatter.h", "tkp_values.c"}},
+      {"tkp_search.h", {"tkp_call.h"}},
+      {"tkp_search.c", {"tkp_search.h", "tkp_values.c"}},
+      {"tkp_suppress.h", {"tkp_call.h"}},
+      {"tkp_suppress.c", {"tkp_suppress.h"}},
+
       {"tkp_layers.h", {"tkp_window.h"}},
       {"tkp_products.h", {"tkp_kind.h", "tkp_layers.h"}},
       {"tkp_products.c", {"tkp_products.h", "tkp_window.c"}},
@@ -132,7 +149,7 @@ costs::Writer writer_of(const sdk::Operator& op, const Layer& layer,
                         const MoreWork& add_work = {}) {
   const auto kernel = std::get<sdk::Kernel>(choose(op));
   return {
-      op.name() == "CUSTOM" ? "portable_custom" : "portable", kernel,
+      layer.cost_family, kernel,
       [&, kernel, add_work](const tk_emit_call& call, const sdk::Emitter& out, costs::Work* work) {
         write_layer(op, layer, kernel, call, out);
         if (work == nullptr) return;

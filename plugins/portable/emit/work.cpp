@@ -9,6 +9,7 @@ void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs
   work.kernel = layer.function;
   const Counting counting{op, layer, by_rows, work};
   count_custom_work(counting);
+  count_irregular_work(counting);
   count_layer_work(counting);
   count_map_work(counting);
   count_move_work(counting);

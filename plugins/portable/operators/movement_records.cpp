@@ -48,6 +48,11 @@ LayerPointer build_shape(const Operator& op, const Values&, Kernel&) {
   return constant_layer(op, std::move(bytes));
 }
 
+LayerPointer build_rank(const Operator& op, const Values&, Kernel&) {
+  expect(op.output().elements() == 1, "the output must be one value");
+  return constant_layer(op, {static_cast<std::uint8_t>(op.input(0).rank()), 0, 0, 0});
+}
+
 void choose_densify(const Operator& op, Kernel& kernel) {
   const Tensor input = op.input(0);
   require_modest_operands(op);
@@ -254,6 +259,7 @@ constexpr Record kMovementRecords[] = {
     built<build_join>("PACK", "T*>T", kAll, join),
     built<build_pad>("PAD", "TXt>T", kAll, pad),
     built<build_pad>("PADV2", "TXt>T", kAll, pad),
+    built<build_rank>("RANK", "T>i", kAll),
     built<build_view>("RESHAPE", "T.>T", kAll, view),
     built<build_resize>("RESIZE_BILINEAR", "TI>T", kFeatures),
     built<build_resize>("RESIZE_NEAREST_NEIGHBOR", "TI>T", kFeatures),

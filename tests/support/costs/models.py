@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _WEIGHTED = (
 _BY_ROWS = """ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEQUANTIZE FULLY_CONNECTED
     HARD_SWISH LEAKY_RELU LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL PAD PRELU QUANTIZE
     REDUCE_MAX RELU RELU6 RESIZE_BILINEAR SUB SUM TANH"""
+_CIRCLE_ONLY = ("BCQ_FULLY_CONNECTED", "BCQ_GATHER", "INSTANCE_NORM")
 _POSITIVE = ("LOG", "POW", "RSQRT", "SQRT")
 
 
@@ -89,6 +91,11 @@ def whole_model(operators: Sequence[Operator]) -> Model:
 def whole_models(operators: Sequence[Operator]) -> list[Model]:
     count = math.ceil(len(operators) / _MOST_OPERATORS)
     return [whole_model(part) for part in _parts(operators, count)]
+
+
+def saved(model: Model, folder: Path) -> Path:
+    is_circle = any(op.name in _CIRCLE_ONLY for op in model.subgraphs[0].operators)
+    return model.save(folder / ("layers.circle" if is_circle else "layers.tflite"))
 
 
 def _row_bytes(tensor: Tensor) -> int:
