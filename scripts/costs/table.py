@@ -156,12 +156,9 @@ def _code_lines(samples: Samples) -> Iterator[str]:
 def _place(key: tuple[str, ...]) -> tuple[int, str, str]:
     """A formula stands before the kernel or the function that it is for."""
     kind, name = key
-    if kind in ("table", "#") or name in ("step_frame", "step_code"):
-        return (
-            ("table", "#", "step_frame", "step_code").index(name if kind == "formula" else kind),
-            "",
-            "",
-        )
+    head = ["table", "#", "step_frame", "step_code"]
+    if (word := name if kind == "formula" else kind) in head:
+        return head.index(word), "", ""
     if kind == "kernel" or name.startswith("step_code_"):
         return 4, name.removeprefix("step_code_"), kind
     return 6 if kind == "piece" else 5, name, kind

@@ -1,8 +1,6 @@
-"""Hybrid layers, and int4 and int16 weights, against LiteRT and TFLM."""
+"""Hybrid layers and embeddings against LiteRT, alone and among the rewrites and plugins."""
 
 import re
-import zlib
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,39 +13,12 @@ from support.emitted import assert_emitted_gives
 from support.inputs import inputs_of
 from support.layer_cases import Cases
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor, constant
-from support.operator_cases import assert_agree, on_tflm
-from support.reweighted import change_weights, make_hybrid, quantized, shorten_bias, stored_as
+from support.operator_cases import assert_agree
+from support.reweighted import make_hybrid, quantized, stored_as
 from support.run import run_model
+from support.weight_cases import DRAWS, LSTM, changed_cases, check, drawn, keep
 
-LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-DRAWS: dict[str, Callable[[Cases, str], None]] = {
-    "CONV_2D": Cases.conv,
-    "DEPTHWISE_CONV_2D": Cases.depthwise,
-    "TRANSPOSE_CONV": Cases.transpose_conv,
-    "FULLY_CONNECTED": Cases.dense,
-    "BATCH_MATMUL": Cases.matmul,
-    "SVDF": Cases.svdf,
-    LSTM: Cases.lstm,
-}
-PROFILES = ["mcu", "cortex-m0plus", "cortex-m4", "cortex-m55", "riscv32", "linux", "xnnpack"]
-
-
-def drawn(name: str, features: str, count: int = 24) -> Cases:
-    dtype, *bias_type = features.split("/")
-    cases = Cases(dtype, zlib.crc32(f"{name} {features}".encode()), *bias_type)
-    for _ in range(count):
-        DRAWS[name](cases, name)
-    return cases
-
-
-def keep(cases: Cases, is_kept: Callable[[Operator], bool] = lambda _: True) -> Subgraph:
-    """It also drops the inputs that have become constants."""
-    graph = cases.graph
-    graph.operators = list(filter(is_kept, graph.operators))
-    graph.inputs = [t for t in graph.inputs if any(t in op.inputs for op in graph.operators)]
-    graph.outputs = [op.outputs[0] for op in graph.operators]
-    assert graph.operators
-    return graph
+PROFILES = ["cortex-m0plus", "cortex-m4", "cortex-m55", "riscv32", "linux", "xnnpack"]
 
 
 def litert_takes(op: Operator) -> bool:
@@ -77,12 +48,6 @@ def varied_feed(cases: Cases) -> tflm.Arrays:
         array *= cases.rng.uniform(0.1, 3, array.shape[0]).reshape(first_axis).astype("float32")
         feed.append(cases.pick(array, array, array + 1, abs(array), -abs(array), 0 * array))
     return feed
-
-
-def check(model: Path, feed: tflm.Arrays, expected: tflm.Arrays, share: float = 1e-6) -> None:
-    outputs = run_model(model, feed, "mcu", "--check")
-    assert_agree(outputs, expected, share)
-    assert_emitted_gives(model, [feed], [outputs])
 
 
 @pytest.mark.slow
@@ -156,60 +121,6 @@ def test_inputs_that_no_range_holds_are_harmless(tmp_path):
     np.testing.assert_array_equal(*(np.frombuffer(x, "float32") for x in (printed, expected)))
 
 
-def changed_cases(name: str, features: str, weights: str, count: int = 24) -> Cases:
-    cases = drawn(name, features, count)
-    for op in cases.graph.operators:
-        change_weights(op, weights, cases.rng)
-        if name == "FULLY_CONNECTED" and cases.dtype == "int16":
-            assert op.options
-            op.options.fields["quantized_bias_type"] = 2 if cases.bias_type == "int32" else 4
-    keep(cases)
-    return cases
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("features", ["int8", "int16", "int16/int32"])
-@pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"])
-def test_int4_weights_act_as_their_int8_twins_on_tflm(name, features, tmp_path):
-    cases = changed_cases(name, features, "int4")
-    keep(cases, lambda op: name != "DEPTHWISE_CONV_2D" or len(op.inputs) == 3)
-    model, feed = Model([cases.graph]).save(tmp_path / "int4.tflite"), cases.feed()
-    for op in cases.graph.operators:
-        weights = op.inputs[1]
-        halves = np.stack([weights.data & 15, weights.data >> 4], -1).ravel().astype("int8")
-        weights.type, weights.data = "int8", ((halves ^ 8) - 8)[: np.prod(weights.shape)]
-    twin = Model([cases.graph]).save(tmp_path / "int8.tflite")
-    # No runtime has a depthwise that sums int16 in 32 bits.
-    is_ours_alone = (name, features) == ("DEPTHWISE_CONV_2D", "int16/int32")
-    check(model, feed, run_model(twin, feed) if is_ours_alone else on_tflm(twin, feed))
-    if features == "int8" and name != "FULLY_CONNECTED":
-        assert_agree(on_tflm(model, feed), on_tflm(twin, feed), 0)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "features", "weights"),
-    [
-        ("FULLY_CONNECTED", "int16", "int16"),
-        ("FULLY_CONNECTED", "int16/int32", "int16"),
-        ("BATCH_MATMUL", "int16", "int8"),
-    ],
-)
-def test_int16_with_other_weights_matches_litert(name, features, weights, tmp_path):
-    cases = changed_cases(name, features, weights)
-    model, feed = Model([cases.graph]).save(tmp_path / "m.tflite"), cases.feed()
-    check(model, feed, litert.run(model, feed))
-
-
-@pytest.mark.slow
-def test_a_transposed_convolution_with_an_int16_bias_matches_tflm(tmp_path):
-    cases = drawn("TRANSPOSE_CONV", "int16", 12)
-    for op in cases.graph.operators:
-        shorten_bias(op, cases.rng)
-    model, feed = Model([cases.graph]).save(tmp_path / "m.tflite"), cases.feed()
-    check(model, feed, on_tflm(model, feed))
-
-
 @pytest.mark.slow
 def test_embeddings_and_stored_weights_match_litert(tmp_path):
     cases = operator_cases.Cases("embeddings", tmp_path)
@@ -227,6 +138,20 @@ def test_embeddings_and_stored_weights_match_litert(tmp_path):
             weights.quantization = replace(weights.quantization, zero_points=points)
             cases.add("DEQUANTIZE", [weights], Tensor(weights.shape))
     cases.check(litert.run)
+
+
+@pytest.mark.parametrize("axis", range(4))
+def test_a_transpose_after_scales_by_channel_keeps_their_axis(axis, tmp_path):
+    scales = (0.5, 1.0, 2.0)
+    x = Tensor([3] * 4, "int8", Quantization(scales, (0,) * 3, axis))
+    graph = Subgraph([x])
+    reals = graph.add("DEQUANTIZE", [x], Tensor(x.shape))
+    graph.outputs = [
+        graph.add("TRANSPOSE", [reals, constant([0, 3, 1, 2], "int32")], Tensor(x.shape))
+    ]
+    model = Model([graph]).save(tmp_path / "m.tflite")
+    feed = inputs_of(model)
+    assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 0)
 
 
 def test_a_gather_of_int4_rows_is_dequantised(tmp_path):
@@ -298,7 +223,7 @@ def test_channels_are_split_only_where_no_range_changes(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("profile", PROFILES[1:])
+@pytest.mark.parametrize("profile", PROFILES)
 def test_no_other_plugin_mistakes_these_weights(profile, tmp_path):
     graphs = [hybrid_cases(name, "int8", 2).graph for name in DRAWS]
     graphs += [

@@ -37,6 +37,14 @@ def test_a_function_matches_litert_on_every_value(name, tmp_path):
     cases.check(litert.run)
 
 
+def test_the_magnitude_of_plain_integers_matches_tflm(tmp_path):
+    cases = Cases("ABS", tmp_path)
+    x = cases.given(EVERY_VALUE, "int16")
+    x.quantization = None
+    cases.add("ABS", [x], Tensor(x.shape, "int16"))
+    cases.check(on_tflm)
+
+
 def test_negation_rescales_and_saturates(tmp_path):
     x, y = (Tensor([4], "int16", Quantization((scale,), (0,))) for scale in (0.5, 0.25))
     graph = Subgraph([x], [y, Tensor([4], "int16", x.quantization)])

@@ -71,8 +71,9 @@ TEST_SUITE("mcu") {
           "input 0 must be float32, int8 or int16, not uint8; quantise the model to int8, or use "
           "--runtime native");
     CHECK(reason(convolution(uint8, uint8), kNative).empty());
-    CHECK(reason(convolution(float32, int8)).ends_with("quantise the whole model"));
-    CHECK(reason(convolution(float32, int8), kNative).ends_with("the whole model"));
+    CHECK(reason(convolution(float32, int8))
+              .ends_with("quantise the whole model, or use --runtime native"));
+    CHECK(reason(convolution(float32, int8), kNative).empty());
     Builder sparse = convolution(float32, float32);
     sparse.subgraph.tensors[1].sparsity.emplace();
     CHECK(cause(sparse) == "TFLM cannot read sparse weights");

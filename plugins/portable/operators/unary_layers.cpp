@@ -238,6 +238,14 @@ LayerPointer piecewise_linear(const Operator& op, Kernel& kernel) {
   return table_layer(op, std::bind_front(element, &layer->params), kernel);
 }
 
+/// It is ABS of plain int16. The limit lets 32,768 wrap round, as it does in TFLM.
+LayerPointer plain_magnitude(const Operator& op, Kernel& kernel) {
+  MapLayer layer = map_layer(op, TKP_KERNEL(tkp_abs_s16), kernel);
+  TKP_SET_FACTOR(layer, output, checked_factor(1));
+  TKP_SET(layer, most, -INT16_MIN);
+  return layer;
+}
+
 std::int32_t conversion_type(const Tensor& tensor) {
   // They go in the order of TKP_AS_F32 and the rest.
   constexpr std::array<tk_type, 8> kTypes = {TK_FLOAT32, TK_BOOL,  TK_INT8,   TK_UINT8,
@@ -294,6 +302,9 @@ LayerPointer build_unary(const Operator& op, const Values&, Kernel& kernel) {
       set_limits(op, layer, relu_range(name).first, relu_range(name).second);
     return layer;
   }
+  if (name == "ABS" && type == TK_INT16 && op.input(0).scales().empty() &&
+      op.output().scales().empty())
+    return plain_magnitude(op, kernel);
   require_one_scale(op.input(0));
   require_one_scale(op.output());
   if (name == "ABS" || name.find("RELU") != std::string_view::npos)
