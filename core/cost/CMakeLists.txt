@@ -1,1 +1,1 @@
-toolkit_add_module(cost USES program quant)
+toolkit_add_module(cost USES program quant sequences)

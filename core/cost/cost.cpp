@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/base/checked.hpp"
-#include "core/cost/loop_turns.hpp"
 #include "core/cost/spent_inputs.hpp"
 #include "core/cost/traffic.hpp"
 #include "core/graph/geometry.hpp"
+#include "core/sequences/loop_count.hpp"
 
 namespace toolkit {
 namespace {
@@ -60,13 +60,27 @@ class WorkCounter {
     return cost;
   }
 
+  /// A plugin's figure for DYNAMIC_UPDATE_SLICE includes a copy of the whole, which an update in
+  /// its own buffer does without.
+  std::uint64_t kernel_cost(const Call& call) const {
+    constexpr std::uint64_t kMovesToFindCorner = 16;
+    const std::uint64_t cost = costs_.whole(call.op);
+    const Operator& op = workload_.graph[call.op];
+    if (op.code != OpCode::DYNAMIC_UPDATE_SLICE || !workload_.has_costs || op.inputs.size() < 2 ||
+        op.inputs[1] == kNoTensor || call.inputs[0].buffer != call.outputs[0].buffer) {
+      return cost;
+    }
+    const Tensor& update = workload_.graph[TensorRef{call.op.subgraph, op.inputs[1]}];
+    return std::min(cost, costs_.move(update.size()) + kMovesToFindCorner * costs_.host().move);
+  }
+
   std::uint64_t count(const Call& call) {
     const std::size_t step = add_step(call);
     if (workload_.has_costs && is_view_in_place(workload_, program_, placement_, call)) {
       work_.steps[step].is_timed = true;
       return 0;
     }
-    work_.steps[step].cost = checked_add(costs_.whole(call.op), memory_cost(call));
+    work_.steps[step].cost = checked_add(kernel_cost(call), memory_cost(call));
     if (call.channel) {
       running_ = {*call.channel, step, work_.steps[step].cost};
       work_.steps[step].cost = costs_.whole(call.op) - costs_.on_device(call.op);

@@ -4,12 +4,18 @@
 
 #include "core/base/error.hpp"
 #include "core/formats/tflm_offsets.hpp"
+#include "core/graph/validate.hpp"
 #include "core/rewrite/counts.hpp"
 #include "core/rewrite/custom_operators.hpp"
 #include "core/rewrite/cut.hpp"
 #include "core/rewrite/known_values.hpp"
 #include "core/rewrite/tensor_names.hpp"
 #include "core/runtimes/runtime.hpp"
+#include "core/sequences/list_operators.hpp"
+#include "core/sequences/list_shapes.hpp"
+#include "core/sequences/recurrent_layers.hpp"
+#include "core/sequences/splices.hpp"
+#include "core/shapes/flex.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/shapes/shape_inference.hpp"
 
@@ -129,6 +135,27 @@ void settle_custom_operators(Rewritten& state, const Target& device,
   });
 }
 
+/// A plugin or the profile may still have a kernel for one.
+void check_needs_no_flex(const Graph& graph, const RewriteSettings& settings) {
+  const std::vector<SubgraphId> reachable = reachable_subgraphs(graph, settings.entry);
+  const std::string refusal = flex_refusal(graph, [&](OperatorRef ref) {
+    return std::ranges::count(reachable, ref.subgraph) != 0 &&
+           settings.runner(graph.subgraphs[ref.subgraph], graph[ref]).empty();
+  });
+  if (!refusal.empty()) throw TargetError(refusal);
+}
+
+/// Returns whether there were any. Their lengths and indices may follow from shape arithmetic.
+bool make_lists_plain(Rewritten& state, const ShapeRequest& request) {
+  if (!has_list_operations(state.graph)) return false;
+  record_changes(state, "operators on tensor lists replaced", [&](Graph& graph) {
+    separate_reserved_lists(graph);
+    fold_known_values(graph, infer_shapes_with_lists(graph, request).values);
+    return replace_list_operators(graph);
+  });
+  return true;
+}
+
 }  // namespace
 
 Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rules& rules) {
@@ -145,10 +172,20 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     if (!rules.to.empty()) graph = cut(graph, entry, {}, rules.to);
     return rules.to.size();
   });
+  if (!rules.allow_unsupported) check_needs_no_flex(state.graph, settings);
+  const ShapeRequest request = shape_request(rules, settings);
   InferredShapes inferred;
-  record_changes(state, "shapes inferred", [&](Graph& graph) {
-    inferred = infer_shapes(graph, shape_request(rules, settings));
-    return inferred.changed;
+  bool had_lists = false;
+  blaming_flex(state.graph, [&] {
+    if (!rules.as_stored) {
+      record_changes(state, "splices of a sequence made updates", replace_splices);
+      had_lists = make_lists_plain(state, request);
+    }
+    if (has_list_operations(model.graph)) validate(state.graph);
+    record_changes(state, "shapes inferred", [&](Graph& graph) {
+      inferred = infer_shapes(graph, request);
+      return inferred.changed;
+    });
   });
   std::vector<TensorId> new_inputs;
   for (const std::string& name : from) {
@@ -164,7 +201,7 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     check_sizes_are_stored(model.graph, state.graph);
     check_operand_shapes(model.graph);
     state = {model.graph};
-  } else if (inferred.changed != 0 ||
+  } else if (inferred.changed != 0 || had_lists ||
              (!runtime.resizes_tensors && needs_folding(state.graph, inferred.values, settings))) {
     record_changes(state, "operators of shape arithmetic folded",
                    [&](Graph& graph) { return fold_known_values(graph, inferred.values); });
@@ -174,8 +211,12 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     if (!from.empty()) graph = cut(graph, entry, from, {});
     return from.size();
   });
-  if (settings.native && !rules.as_stored && !is_compiled_by_vela(model.graph))
+  if (settings.native && !rules.as_stored && !is_compiled_by_vela(model.graph)) {
     settle_custom_operators(state, targets.device, settings);
+    record_changes(state, "LSTM states given their output's scale", align_lstm_states);
+    record_changes(state, "GRUs made loops",
+                   [&](Graph& graph) { return expand_grus(graph, settings.runner); });
+  }
   if (runtime.mend != nullptr) runtime.mend(state, model, settings, rules.as_stored);
   return state;
 }

@@ -119,6 +119,7 @@ class ModelWriter {
 
   /// A copy on a channel is finished at once, which leaves its wait nothing to do.
   std::string print(const Copy& copy) const {
+    if (addresses_.of(copy.to) == addresses_.of(copy.from)) return "";
     return cat("memmove(", addresses_.of(copy.to), ", ", addresses_.of(copy.from), ", ",
                std::min(size_of(copy.from), size_of(copy.to)), ");\n");
   }

@@ -139,6 +139,10 @@ class CodeCounter {
 
   /// The compiler makes a memmove a memcpy where it sees that the arrays' bytes are apart.
   std::uint64_t count(const Copy& copy) {
+    if (program_.is_planned(copy.from) && program_.is_planned(copy.to) &&
+        model_.plan().placement[copy.from] == model_.plan().placement[copy.to]) {
+      return 0;
+    }
     const std::uint64_t size =
         std::min(program_.buffers[copy.from].size, program_.buffers[copy.to].size);
     if (size == 1 || size == 4) {  // It is one load and one store.

@@ -6,6 +6,7 @@
 #include "core/formats/unread_fields.hpp"
 #include "core/graph/validate.hpp"
 #include "core/intake/model_bytes.hpp"
+#include "core/shapes/flex.hpp"
 #include "core/shapes/operator_rules.hpp"
 
 namespace toolkit {
@@ -68,7 +69,7 @@ ModelFile parse_model(const Bytes& file) {
     }
     ++id;
   }
-  validate(model.graph);
+  blaming_flex(model.graph, [&] { validate(model.graph, has_list_operations(model.graph)); });
   check_operator_rules(model.graph);
   return model;
 }

@@ -61,6 +61,18 @@ void check_control_flow(const Graph& graph, OperatorRef ref) {
   });
 }
 
+std::vector<std::size_t> count_calls(const Graph& graph) {
+  std::vector<std::size_t> calls(graph.subgraphs.size());
+  ++calls.front();
+  for (const Signature& signature : graph.signatures) ++calls[signature.subgraph];
+  for (const Subgraph& subgraph : graph.subgraphs) {
+    for (const Operator& op : subgraph.operators) {
+      for (const SubgraphId callee : op.callees()) ++calls[callee];
+    }
+  }
+  return calls;
+}
+
 bool is_run_by_host(const Operator& op) {
   return !op.callees().empty() || op.code == OpCode::VAR_HANDLE ||
          op.code == OpCode::READ_VARIABLE || op.code == OpCode::ASSIGN_VARIABLE;

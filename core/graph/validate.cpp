@@ -59,7 +59,7 @@ bool is_joined_by_npu(const Subgraph& subgraph, TensorId tensor) {
          });
 }
 
-void check_data_flow(const Graph& graph, SubgraphId id) {
+void check_data_flow(const Graph& graph, SubgraphId id, bool allows_lists) {
   const Subgraph& subgraph = graph.subgraphs[id];
   const std::vector<OperatorId> producer = producers(subgraph);
   std::vector<bool> written(subgraph.tensors.size());
@@ -89,6 +89,7 @@ void check_data_flow(const Graph& graph, SubgraphId id) {
   }
   for (TensorId tensor = 0; tensor < std::ssize(subgraph.tensors); ++tensor) {
     if (!used[tensor]) continue;
+    if (allows_lists && subgraph.tensors[tensor].type == ElementType::variant) continue;
     about(graph, TensorRef{id, tensor}, [&] { check_size_is_known(subgraph.tensors[tensor]); });
   }
 }
@@ -135,7 +136,7 @@ void check_counts(std::size_t subgraphs, std::size_t operators, std::size_t tens
   at_most(tensors, limits::kTensors, "tensor");
 }
 
-void validate(const Graph& graph) {
+void validate(const Graph& graph, bool allows_lists) {
   for (SubgraphId id = 0; id < std::ssize(graph.subgraphs); ++id) {
     const Subgraph& subgraph = graph.subgraphs[id];
     with_context(cat("subgraph ", id), [&] {
@@ -149,7 +150,7 @@ void validate(const Graph& graph) {
       about(graph, OperatorRef{id, op},
             [&] { check_operands(graph, subgraph, subgraph.operators[op]); });
     }
-    check_data_flow(graph, id);
+    check_data_flow(graph, id, allows_lists);
   }
   std::vector<bool> walked(graph.subgraphs.size());
   for (SubgraphId id = 0; id < std::ssize(graph.subgraphs); ++id) {

@@ -6,7 +6,8 @@ namespace toolkit {
 
 /// Throws an InputError that names the tensor or operator at fault. Afterwards every index is in
 /// range, every stored shape has a size, calls are not recursive, and the stored order can run.
-void validate(const Graph& graph);
+/// With `allows_lists`, tensors of the type variant need no size yet.
+void validate(const Graph& graph, bool allows_lists = false);
 
 /// Throws for a shape past the limits, or one that its data do not fill.
 void check_tensor(const Tensor& tensor);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/rows.hpp"
+#include "core/lower/loop_homes.hpp"
 
 namespace toolkit {
 namespace {
@@ -43,6 +44,7 @@ class BufferLister {
   BufferLister(const Workload& workload, const Schedule& schedule)
       : workload_(workload), schedule_(schedule), rules_(workload.rules) {
     list_.called = called_subgraphs(workload, schedule.order);
+    if (!schedule.copies_loop_values) homes_ = find_loop_homes(workload);
   }
 
   BufferList list() {
@@ -59,10 +61,20 @@ class BufferLister {
       (id.kind == Kind::tensor ? list_.of_tensors[id.subgraph][id.index] : list_.of_others[id]) =
           index;
     }
+    for (const auto& [tensor, buffer] : guests_) move_home(tensor, buffer);
     return std::move(list_);
   }
 
  private:
+  /// The home must suit the kernels that read and write its guest.
+  void move_home(TensorRef tensor, const Buffer& own) {
+    const BufferIndex index = list_.find(BufferId::of(homes_.at(tensor)));
+    Buffer& home = list_.buffers[index];
+    home.alignment = std::max(home.alignment, own.alignment);
+    home.over_read = std::max(home.over_read, own.over_read);
+    list_.of_tensors[tensor.subgraph][tensor.tensor] = index;
+  }
+
   void add(Buffer buffer, bool planned) {
     if (const auto found = workload_.demands.find(buffer.id); found != workload_.demands.end()) {
       const BufferDemand& demand = found->second;
@@ -165,7 +177,11 @@ class BufferLister {
       const Use use = uses[buffer.id.index];
       const bool planned = takes_ram(buffer, use);
       if (planned) buffer.alignment = std::max(buffer.alignment, workload_.profile.alignment);
-      if (buffer.size != 0 && (planned || use != Use::none)) add(buffer, planned);
+      if (homes_.contains(buffer.id.tensor())) {
+        guests_.emplace(buffer.id.tensor(), buffer);
+      } else if (buffer.size != 0 && (planned || use != Use::none)) {
+        add(buffer, planned);
+      }
     }
   }
 
@@ -233,6 +249,8 @@ class BufferLister {
   const Rules& rules_;
   BufferList list_;
   std::vector<Buffer> outside_;
+  LoopHomes homes_;
+  std::map<TensorRef, Buffer> guests_;  // These are the buffers that they would have had.
 };
 
 }  // namespace

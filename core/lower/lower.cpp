@@ -174,7 +174,8 @@ class Lowerer {
     }
   }
 
-  /// A handle is passed without a copy, since both sides have its variable's buffer.
+  /// A handle is passed without a copy, since both sides have its variable's buffer. So is a loop's
+  /// value that stays in its home.
   void copy(std::span<const View> from, std::span<const View> to, Block& block) const {
     for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
       if (from[i].exists() && to[i].exists() && from[i].buffer != to[i].buffer &&

@@ -70,6 +70,8 @@ struct Schedule {
   /// For an asynchronous kernel, the last of the later operators of its subgraph that run before
   /// its wait. Without an entry, the wait follows the call.
   std::map<OperatorRef, OperatorId> waits;
+  /// The subgraphs of a WHILE have buffers of their own for its values, and get copies each turn.
+  bool copies_loop_values = false;
 
   /// Returns the most rows that one call of this operator of the entry takes; 0 if it runs whole.
   std::int32_t band_rows(OperatorId op) const {

@@ -37,9 +37,10 @@ class HostPlacer {
     // Copies between layouts renumber the operators, but not the tensors.
     same_operators_ = std::ranges::equal(graph.subgraphs, stored.workload.graph.subgraphs, {},
                                          &Subgraph::operators, &Subgraph::operators);
-    Lowering lowering =
-        lower(workload, {same_operators_ ? with_every_operator(stored.schedule.order, graph)
-                                         : stored_order(graph)});
+    Lowering lowering = lower(
+        workload, {.order = same_operators_ ? with_every_operator(stored.schedule.order, graph)
+                                            : stored_order(graph),
+                   .copies_loop_values = true});
     plan_ = {std::move(lowering), std::move(workload)};
     plan_.placement = start_placement(plan_.program);
     take_stored_offsets();

@@ -128,12 +128,17 @@ Plan verified_with_what_fits(Workload workload, const StoredPlan& stored, const 
 }
 
 /// Whatever the kernels were, each operator ran and each tensor that it writes had a place.
+/// Only the result of a loop's body may have none of its own.
 void check_nothing_is_left_out(const Workload& workload, const StoredPlan& stored) {
   check_order(workload, stored);
   for (const auto& [ref, kernel] : stored.kernels) {
     for (const TensorId id : workload.graph[ref].outputs) {
       const TensorRef output{ref.subgraph, id};
-      if (workload.graph[output].size() != 0 && !stored.addresses.contains(BufferId::of(output))) {
+      const bool is_result =
+          ref.subgraph != workload.entry &&
+          std::ranges::count(workload.graph.subgraphs[ref.subgraph].outputs, id) != 0;
+      if (workload.graph[output].size() != 0 && !is_result &&
+          !stored.addresses.contains(BufferId::of(output))) {
         throw InputError("the plan leaves out ", describe(workload.graph, output));
       }
     }

@@ -1,6 +1,9 @@
 #include "core/restore/restore_plan.hpp"
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
+#include "core/lower/loop_homes.hpp"
 #include "core/lower/memory_needs.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/verify/verifier.hpp"
@@ -84,7 +87,12 @@ RestoredPlan restore_plan(Workload workload, const StoredPlan& stored) {
         "the offsets changed after Toolkit wrote them, so its record of them is ignored");
   }
   check_order(workload, stored);
-  Lowering lowering = lower(workload, stored.schedule);
+  Schedule schedule = stored.schedule;
+  // Earlier releases gave each tensor of a loop's subgraphs a buffer.
+  schedule.copies_loop_values = std::ranges::any_of(
+      find_loop_homes(workload),
+      [&](const auto& home) { return stored.addresses.contains(BufferId::of(home.first)); });
+  Lowering lowering = lower(workload, std::move(schedule));
   Placement placement = restore_placement(workload, stored, lowering);
   std::vector<Fault> faults = verify(workload, lowering.program, placement);
   return {assemble_plan(std::move(workload), std::move(lowering), std::move(placement)),

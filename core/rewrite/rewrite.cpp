@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "core/channels/dead_channels.hpp"
 #include "core/passes/passes.hpp"
 #include "core/rewrite/custom_operators.hpp"
+#include "core/sequences/loop_passes.hpp"
 
 namespace toolkit {
 namespace {
@@ -33,6 +35,13 @@ constexpr NamedPass kCleanUp[] = {
     {"operators moved behind max pools", advance_max_pools},
     {"reshapes before dense layers removed", bypass_flattening},
     {kDuplicates, merge_constants},
+};
+
+constexpr std::pair<const char*, LoopPass*> kLoopPasses[] = {
+    {"constants moved into loops", sink_constant},
+    {"loop values kept quantised", carry_quantized},
+    {"sequences cut to their last item", keep_last_item},
+    {"initial values of loops filled in", fill_initial_value},
 };
 
 /// One pass can open the way for another. Real models need two or three rounds.
@@ -134,6 +143,21 @@ Rewritten clean_up(Rewritten state, const RewriteSettings& settings, const PassN
   return state;
 }
 
+/// Each pass needs the constants that the one before leaves to be folded.
+Rewritten lighten_loops(Rewritten state, const RewriteSettings& settings, const PassNames& names) {
+  if (state.graph.subgraphs.size() == 1) return state;
+  for (const auto& pass : kLoopPasses) {
+    if (!may_run(pass.first, names)) continue;
+    Rewritten next = state;
+    const auto edit = [&](Graph& graph) { return edit_loop_values(graph, pass.second); };
+    if (record_changes(next, pass.first, edit) == 0) continue;
+    next = clean_up(std::move(next), settings, names);
+    if (!settings.peak || settings.peak(next.graph) <= settings.peak(state.graph))
+      state = std::move(next);
+  }
+  return state;
+}
+
 void run_on_entry(Rewritten& state, const NamedPass& pass, const RewriteSettings& settings) {
   record_changes(state, pass.what, [&](Graph& graph) {
     Editor editor(graph.subgraphs[settings.entry]);
@@ -186,6 +210,7 @@ Rewritten rewrite(Rewritten state, const RewriteSettings& settings, const PassNa
     run_on_entry(state, {"edges made channels-last", make_edges_channels_last}, settings);
   }
   state = clean_up(std::move(state), settings, passes);
+  state = lighten_loops(std::move(state), settings, passes);
   if (settings.native && may_run(kDeadChannels, passes)) {
     record_changes(state, kDeadChannels, [&](Graph& graph) {
       std::size_t count = 0;

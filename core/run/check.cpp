@@ -39,6 +39,12 @@ std::vector<BufferIndex> results_of(const Program& program, const Step& step) {
   return buffers;
 }
 
+/// Returns the output that a step writes to the buffer, which may be the home of a loop's value.
+TensorRef output_in(const Graph& graph, const Step& step, BufferIndex buffer) {
+  const auto view = std::ranges::find(step.outputs, buffer, &View::buffer);
+  return {step.op.subgraph, graph[step.op].outputs[view - step.outputs.begin()]};
+}
+
 /// A band's scratch is guarded as far as that of the whole operator would reach.
 std::uint64_t guard_bytes_after(const Workload& workload, const Buffer& buffer) {
   if (buffer.id.kind != BufferId::Kind::scratch) return kGuardBytes;
@@ -78,7 +84,8 @@ class Recorder final : public RunObserver {
                          counted(buffer.size, "byte"), " of ", describe(workload_, buffer.id));
       }
       if (buffer.id.kind == BufferId::Kind::tensor) {
-        values[buffer.id.tensor()].push_back(hash_of(storage_.bytes_of(index)));
+        values[output_in(workload_.graph, run.step, index)].push_back(
+            hash_of(storage_.bytes_of(index)));
       }
     }
   }
@@ -129,8 +136,8 @@ class Poisoner final : public RunObserver {
     const Graph& graph = plan_.workload.graph;
     check_dead_bytes(run);
     for (const BufferIndex buffer : results_of(plan_.program, run.step)) {
-      const BufferId id = plan_.program.buffers[buffer].id;
-      if (id.kind != BufferId::Kind::tensor) continue;
+      if (plan_.program.buffers[buffer].id.kind != BufferId::Kind::tensor) continue;
+      const BufferId id = BufferId::of(output_in(graph, run.step, buffer));
       if (run.rows.empty() ? !is_next_value(id.tensor(), buffer) : !rows_.after(run)) {
         throw InputError("check failed: ", describe(plan_.workload, id), ", from ",
                          describe(graph, run.step.op),
@@ -194,7 +201,8 @@ class Poisoner final : public RunObserver {
 
 }  // namespace
 
-Unshared::Unshared(const Workload& workload) : Unshared(workload, {stored_order(workload.graph)}) {}
+Unshared::Unshared(const Workload& workload)
+    : Unshared(workload, {.order = stored_order(workload.graph), .copies_loop_values = true}) {}
 
 Unshared::Unshared(const Workload& workload, const Schedule& schedule)
     : program(lower(workload, schedule).program) {

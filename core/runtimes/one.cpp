@@ -69,6 +69,7 @@ constexpr Runtime one_runtime(const char* name) {
            .shares = false,
            .overlaps_by_default = false,
            .nests = false,
+           .shares_loop_values = false,
            .state_in_arena = true,
            .holds_over_reads = false,
            .pins_what_it_cannot_place = true},

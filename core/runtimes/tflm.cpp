@@ -165,6 +165,7 @@ constinit const Runtime kTflm{
      .can_access_aligned_only = false,
      .overlaps_by_default = false,
      .nests = false,
+     .shares_loop_values = false,
      .takes_callers_memory = false,
      .constants_in_arena = RuntimeRules::Constants::never,
      .holds_over_reads = false,

@@ -64,7 +64,8 @@ order::Problem problem_of(const Workload& workload, const Lowering& lowering, Su
     task.own_bytes += callee_peak;
     for (const Reuse& reuse : sharing.reuses[op_id]) {
       task.savings.push_back({sharing.storage[reuse.input], reuse.saved_bytes});
-      task.savings_add_up = reuse.kind == Reuse::Kind::join || reuse.kind == Reuse::Kind::split;
+      task.savings_add_up =
+          reuse.kind != Reuse::Kind::in_place && reuse.kind != Reuse::Kind::overlap;
     }
     problem.tasks.push_back(std::move(task));
   }

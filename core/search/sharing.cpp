@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <numeric>
+#include <set>
 
 #include "core/base/checked.hpp"
 #include "core/graph/geometry.hpp"
@@ -36,6 +37,7 @@ class OptionFinder {
     for (OperatorId id = 0; id < std::ssize(workload_.kernels[id_]); ++id) {
       const Operator& op = subgraph_.operators[id];
       for (const TensorId output : op.outputs) has_value_[output] = true;
+      if (op.code == OpCode::WHILE) find_carries(id);
       if (op.outputs.empty() || !op.callees().empty() || find_view(id)) continue;
       find_parts(id);
       if (options_.reuses[id].empty()) find_overwrites(id);
@@ -116,6 +118,23 @@ class OptionFinder {
         options_.reuses[id].push_back({Reuse::Kind::overlap, op.inputs[i], op.outputs[0], distance,
                                        std::min(rounded(output) - distance, rounded(input))});
       }
+    }
+  }
+
+  /// A loop's output starts as a copy of its input, so it may as well be that input.
+  void find_carries(OperatorId id) {
+    if (!workload_.runtime.shares_loop_values) return;
+    const Operator& op = subgraph_.operators[id];
+    std::set<TensorId> taken;
+    for (std::size_t i = 0; i < std::min(op.inputs.size(), op.outputs.size()); ++i) {
+      const Buffer* input = expendable(op.inputs[i]);
+      const Buffer* output = shareable(op.outputs[i]);
+      if (input == nullptr || output == nullptr || input->size != output->size ||
+          !taken.insert(options_.storage[op.inputs[i]]).second) {
+        continue;
+      }
+      options_.reuses[id].push_back(
+          {Reuse::Kind::carry, op.inputs[i], op.outputs[i], 0, rounded(output)});
     }
   }
 
@@ -227,16 +246,17 @@ class Chooser {
   /// Returns whether the operator can take more.
   bool take(const Reuse& reuse) {
     const bool confined = confined_[options_.storage[reuse.input]];
-    if (reuse.kind == Reuse::Kind::overlap ||
-        (reuse.kind == Reuse::Kind::in_place && rigidity_ == Rigidity::relaxed)) {
+    const bool is_in_place =
+        reuse.kind == Reuse::Kind::in_place || reuse.kind == Reuse::Kind::carry;
+    if (reuse.kind == Reuse::Kind::overlap || (is_in_place && rigidity_ == Rigidity::relaxed)) {
       sharing_.overlaps.push_back({index(reuse.output), index(reuse.input), reuse.distance});
       return true;
     }
-    if (reuse.kind == Reuse::Kind::in_place) {
+    if (is_in_place) {
       if (rigidity_ == Rigidity::views_only) return false;
       confined_[reuse.output] = confined && buffer(reuse.input).size == buffer(reuse.output).size;
       tie(reuse.output, reuse.input, 0);
-      return false;
+      return reuse.kind == Reuse::Kind::carry;
     }
     if (rigidity_ != Rigidity::every_tie) return false;
     if (reuse.kind == Reuse::Kind::split) {

@@ -13,6 +13,7 @@ struct Reuse {
   enum class Kind {
     in_place,  // The output lies at the same address.
     overlap,   // The output lies at least `distance` lower.
+    carry,     // So does a loop's output, and several of them can.
     join,      // The input lies `distance` into the output.
     split,     // The output lies `distance` into the input.
   };

@@ -46,6 +46,9 @@ class WaitSearch {
     // All steps have their scratch in the caller's one block.
     if (!is_pure(call) || (workload_.rules.external_scratch && kernel.scratch_bytes() != 0))
       return false;
+    // A view is written in the bytes of its input, which the steps beside it may read.
+    const auto is_view = [](const OperandNeeds& input) { return input.allows(TK_SHARE_VIEW); };
+    if (std::ranges::any_of(kernel.inputs, is_view)) return false;
     const std::vector<Schedule> schedules =
         spend(1) ? growing_schedules(call) : std::vector<Schedule>();
     for (std::size_t count = schedules.size(); count != 0 && spend(kTrialsInPacking); count /= 2) {

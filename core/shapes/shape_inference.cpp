@@ -160,6 +160,12 @@ class ShapeInference {
       return;
     }
     const ShapeQuery query(graph_.subgraphs[ref.subgraph], op, result_.values[ref.subgraph]);
+    if (const auto output =
+            request_.custom_rule ? request_.custom_rule(ref, query) : std::nullopt) {
+      assign({ref.subgraph, op.outputs[0]}, output->shape);
+      value({ref.subgraph, op.outputs[0]}) = output->value;
+      return;
+    }
     ShapeRule* const rule = shape_rule_of(op.code);
     if (rule == nullptr) {
       if (!infer_custom(ref, query)) keep_opaque_outputs(ref);

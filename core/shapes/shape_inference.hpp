@@ -14,6 +14,12 @@ namespace toolkit {
 /// it.
 enum class ShapesNeeded { nowhere, from_entry, everywhere };
 
+/// This is the only output of an operator, with its value if that is known.
+struct CustomOutput {
+  Shape shape;
+  Bytes value;
+};
+
 struct ShapeRequest {
   SubgraphId entry = 0;
   std::vector<InputShape> inputs;
@@ -21,6 +27,9 @@ struct ShapeRequest {
   Evaluate evaluate;
   /// Where shapes are needed, a size that depends on the data becomes its room. See room.hpp.
   bool gives_room = false;
+  /// It is asked first, in running order, and returns nothing for an operator that it does not
+  /// know.
+  std::function<std::optional<CustomOutput>(OperatorRef, const ShapeQuery&)> custom_rule;
 };
 
 struct InferredShapes {

@@ -29,9 +29,11 @@ struct RuntimeRules {
   std::uint64_t most_bytes = UINT64_MAX;  // No tensor and no arena may be larger.
   bool spreads_over_memories = true;
   bool can_access_aligned_only = true;
-  bool shares = true;                // An output may take its input's address.
-  bool overlaps_by_default = true;   // Otherwise its kernels may not be the ones that were asked.
-  bool nests = true;                 // The parts of a join or a split may live inside the whole.
+  bool shares = true;               // An output may take its input's address.
+  bool overlaps_by_default = true;  // Otherwise its kernels may not be the ones that were asked.
+  bool nests = true;                // The parts of a join or a split may live inside the whole.
+  /// A loop's subgraphs may work in its outputs, and those may take the bytes of its inputs.
+  bool shares_loop_values = true;
   bool takes_callers_memory = true;  // Inputs and scratch may lie outside the arena.
   bool splits_arenas = false;        // Inputs and outputs may have arenas of their own.
 

@@ -10,6 +10,12 @@ struct Held {
 };
 using Operands = std::vector<Held>;
 
+/// Such a loop does only what its statements say, so its values may stay where they are.
+bool is_loop_that_shares(const Workload& workload, const Actor& actor) {
+  return workload.runtime.shares_loop_values && actor.op &&
+         workload.graph[*actor.op].code == OpCode::WHILE;
+}
+
 /// Both arms of a branch are played, one after the other, and a loop's body once. So whatever a
 /// block that may not run has copied is forgotten at its end, and whatever is passed into or out of
 /// it gets a new value. No later read can then lean on a label that only one path would leave.
@@ -24,6 +30,7 @@ class InlineStep {
         step_(step),
         op_(graph_[step.op]),
         actor_{step.op},
+        shares_values_(is_loop_that_shares(playback.workload, actor_)),
         play_procedure_(play_procedure),
         variables_(variables),
         inputs_(held(step.op.subgraph, op_.inputs, step.inputs)),
@@ -45,8 +52,8 @@ class InlineStep {
       default:
         play_variable();
     }
-    // A runtime may read the inputs at any time while the step lasts.
-    read(inputs_);
+    // Any other runtime may read the inputs at any time while the step lasts.
+    if (!shares_values_) read(inputs_);
     read(outputs_);
     for (const auto& [buffer, value] : scratch) playback_.read(buffer, value, actor_);
     playback_.read_persistent(step_);
@@ -91,6 +98,30 @@ class InlineStep {
       expect_start(to[i].buffer, from[i].buffer, playback_.value_of(from[i].tensor));
     }
     renew(to);
+  }
+
+  bool stays_in_place(const Held& one, const Held& other) const {
+    return shares_values_ && one.buffer != kNoBuffer && one.buffer == other.buffer;
+  }
+
+  /// Does as take_over(), but an input in the buffer of its argument keeps that value.
+  void pass(std::span<const Held> arguments, const Operands& inputs) {
+    Operands copied = inputs;
+    for (std::size_t i = 0; i < std::min(arguments.size(), inputs.size()); ++i) {
+      if (!stays_in_place(arguments[i], inputs[i]) || !is_writable(inputs[i])) continue;
+      playback_.value_of(inputs[i].tensor) = playback_.value_of(arguments[i].tensor);
+      copied[i].buffer = kNoBuffer;
+    }
+    take_over(arguments, copied);
+  }
+
+  /// A callee must leave the outputs alone, but for those in which it has its results.
+  void read_outputs_beside(const Operands& results) {
+    Operands others = outputs_;
+    for (std::size_t i = 0; i < std::min(results.size(), others.size()); ++i) {
+      if (stays_in_place(results[i], others[i])) others[i].buffer = kNoBuffer;
+    }
+    read(others);
   }
 
   void report_mismatch() {
@@ -143,10 +174,10 @@ class InlineStep {
       if (run.subgraph != callee) return report_mismatch();
       const Procedure& procedure = playback_.program.procedures.at(callee);
       const Subgraph& subgraph = graph_.subgraphs[callee];
-      take_over(arguments, held(callee, subgraph.inputs, procedure.inputs));
+      pass(arguments, held(callee, subgraph.inputs, procedure.inputs));
       play_procedure_(callee);
       results = held(callee, subgraph.outputs, procedure.outputs);
-      read(outputs_);
+      read_outputs_beside(results);
     });
     finish(results);
     labels_.forget_moves_after(last_move);
@@ -233,6 +264,7 @@ class InlineStep {
   const Inline& step_;
   const Operator& op_;
   Actor actor_;
+  bool shares_values_;
   const ProcedurePlayer& play_procedure_;
   const VariableOrder::Uses& variables_;
   Operands inputs_;
@@ -244,7 +276,9 @@ class InlineStep {
 void play_copy(Playback& playback, const Copy& copy, const Actor& actor) {
   Labels& labels = playback.labels;
   const std::uint64_t size = std::min(labels.whole(copy.from).size, labels.whole(copy.to).size);
-  const bool on_purpose = labels.is_workspace(copy.from) && labels.is_workspace(copy.to);
+  const bool stays = is_loop_that_shares(playback.workload, actor) && !copy.channel &&
+                     labels.address_of(copy.from) == labels.address_of(copy.to);
+  const bool on_purpose = stays || (labels.is_workspace(copy.from) && labels.is_workspace(copy.to));
   if (const auto bytes = labels.overlap(copy.from, copy.to); bytes && !on_purpose) {
     playback.faults.corruption(labels.name(copy.to), " overlaps ", labels.name(copy.from),
                                " in bytes [", bytes->first, ", ", bytes->second,

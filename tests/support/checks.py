@@ -41,10 +41,15 @@ def _trails(plan: Plan, output: Buffer, source: Buffer) -> bool:
     return False
 
 
+def _is_last_read_by(plan: Plan, tensor: int, step: dict[str, Any]) -> bool:
+    peers = [other for other in plan["steps"] if other["subgraph"] == step["subgraph"]]
+    return [other for other in peers if tensor in other["inputs"]][-1] == step
+
+
 def _may_share(plan: Plan, earlier: Buffer, later: Buffer) -> bool:
     """`shares_with` is only a claim. The earlier tensor must die at the step that writes the later
     one, or a cascade's output must trail its input, or operators that change no byte must connect
-    the two."""
+    the two, or a loop that starts from a tensor which nothing reads later."""
     if earlier["kind"] != "tensor" or later["kind"] != "tensor":
         return False
     if earlier["upper"] == later["lower"] + 1:
@@ -55,6 +60,13 @@ def _may_share(plan: Plan, earlier: Buffer, later: Buffer) -> bool:
         {*step["inputs"][: 1 if step["operator"] in _VIEWS else None], *step["outputs"]}
         for step in plan["steps"]
         if step["operator"] in _VIEWS | _PARTS and step["subgraph"] == earlier["subgraph"]
+    ]
+    links += [
+        set(pair)
+        for step in plan["steps"]
+        if step["operator"] == "WHILE" and step["subgraph"] == earlier["subgraph"]
+        for pair in zip(step["inputs"], step["outputs"], strict=True)
+        if _is_last_read_by(plan, pair[0], step)
     ]
     connected = {earlier["index"]}
     while more := {t for link in links if link & connected for t in link} - connected:

@@ -53,6 +53,11 @@ const Target& mcu_target();
 Plan plan_apart(const Graph& graph, const Rules& rules = {},
                 const std::optional<Schedule>& schedule = {});
 
+/// Does the same, and gives the subgraphs of loops buffers of their own.
+inline Plan plan_with_loop_copies(const Graph& graph) {
+  return plan_apart(graph, {}, Schedule{.order = stored_order(graph), .copies_loop_values = true});
+}
+
 inline doctest::String fault_of(const Plan& plan) { return first_fault(plan).c_str(); }
 inline Block& body_of(Plan& plan, SubgraphId id = 0) { return plan.program.procedures.at(id).body; }
 

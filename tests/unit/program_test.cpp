@@ -87,7 +87,19 @@ call ADD#1(t2, t1) -> t3 by mcu:tkp_add_f32
   }
 
   TEST_CASE("the text of a WHILE") {
-    CHECK(main_text(plan_apart(looping_graph())) == R"(
+    const Graph graph = looping_graph();
+    CHECK(main_text(plan_apart(graph)) == R"(
+inline WHILE#0(t1, t0) -> t2, t3 {
+  copy t1 -> t2
+  copy t0 -> t3
+  while {
+    run g1
+  } g1.t3 {
+    run g2
+  }
+}
+)");
+    CHECK(main_text(plan_with_loop_copies(graph)) == R"(
 inline WHILE#0(t1, t0) -> t2, t3 {
   copy t1 -> t2
   copy t0 -> t3

@@ -148,7 +148,7 @@ TEST_SUITE("verify") {
   }
 
   TEST_CASE("a loop's body cannot lean on a copy from before the loop") {
-    Plan plan = plan_apart(looping_graph());
+    Plan plan = plan_with_loop_copies(looping_graph());
     const BufferIndex second = add_second_buffer(plan, {2, 2});
     BufferIndex& one = std::get<Call>(body_of(plan, 2)[0].is).inputs[1].buffer;
     const Statement copy{Copy{std::exchange(one, second), second}};
@@ -164,6 +164,24 @@ TEST_SUITE("verify") {
       CHECK(fault_of(plan) == Contains("from a copy that is not made again when it repeats"));
       CHECK_FALSE(runs_right(plan));
     }
+  }
+
+  TEST_CASE("a loop's body may write over a value only once nothing reads it") {
+    FlowBuilder body;
+    const TensorId count = body.input({1}, ElementType::float32);
+    const TensorId x = body.value_input();
+    const TensorId negated = body.apply(OpCode::NEG, {x});
+    const TensorId next = body.apply(OpCode::SUB, {negated, x});
+    const TensorId counted_on = body.apply(OpCode::ADD, {count, body.floats({1})});
+    FlowBuilder b;
+    const TensorId result = b.repeat(b.value_input(), 1, 2);
+    Plan plan = plan_apart({{b.give({result}), counter_test(3), body.give({counted_on, next})}});
+    REQUIRE(first_fault(plan) == "");
+    CHECK(runs_right(plan));
+    plan.placement[plan.program.find(BufferId::of({2, negated}))] =
+        plan.placement[buffer_of(plan, result)];
+    CHECK(fault_of(plan) == Contains("overwrites"));
+    CHECK_FALSE(runs_right(plan));
   }
 
   TEST_CASE("a write that may not happen does not mend a variable") {
