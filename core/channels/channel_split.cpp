@@ -13,7 +13,6 @@
 namespace toolkit {
 namespace {
 
-constexpr std::int32_t kParts = 8;
 constexpr std::int32_t kChannelMultiple = 4;  // Vector kernels like this.
 
 /// Returns whether a filter or a bias is a plain constant with `channels` along `axis`.
@@ -27,20 +26,20 @@ bool can_slice(const Subgraph& subgraph, const Operator& op, std::size_t slot, s
          (scales <= 1 || scales == static_cast<std::size_t>(channels));
 }
 
-std::int32_t channels_in_part(std::int32_t channels) {
-  return static_cast<std::int32_t>(align_up((channels + kParts - 1) / kParts, kChannelMultiple));
+std::int32_t channels_in_part(std::int32_t channels, std::int32_t parts) {
+  return static_cast<std::int32_t>(align_up((channels + parts - 1) / parts, kChannelMultiple));
 }
 
 /// A hybrid convolution quantises its input in one way if its scales are all equal, and in another
 /// if not. Returns whether every part would do as the whole does.
-bool parts_quantize_alike(const Subgraph& subgraph, const Operator& expand) {
+bool parts_quantize_alike(const Subgraph& subgraph, const Operator& expand, std::int32_t parts) {
   if (!is_hybrid(subgraph, expand)) return true;
   const std::span<const float> scales = subgraph.tensors[expand.inputs[1]].quantization.scales;
   const auto are_equal = [](std::span<const float> some) {
     return std::ranges::adjacent_find(some, std::not_equal_to()) == some.end();
   };
   if (are_equal(scales)) return true;
-  const std::size_t step = channels_in_part(static_cast<std::int32_t>(scales.size()));
+  const std::size_t step = channels_in_part(static_cast<std::int32_t>(scales.size()), parts);
   for (std::size_t first = 0; first < scales.size(); first += step) {
     if (are_equal(scales.subspan(first, std::min(step, scales.size() - first)))) return false;
   }
@@ -55,10 +54,12 @@ Tensor sliced(Tensor tensor, std::size_t axis, std::int32_t first, std::int32_t 
   return take(std::move(tensor), axis, channels);
 }
 
-void split(Editor& editor, const ExpandedBlock& block) {
+void split(Editor& editor, const ExpandedBlock& block, std::int32_t parts) {
   const TensorId result = editor.op(block.depthwise).outputs[0];
   const std::int32_t channels = editor.tensor(result).shape[3];
-  const std::int32_t step = channels_in_part(channels);
+  const std::int32_t step = channels_in_part(channels, parts);
+  std::vector<OperatorId> members{block.expand, block.depthwise};
+  if (block.activation) members.insert(members.begin() + 1, *block.activation);
   Operator join{OpCode::CONCATENATION, {}, {result}};
   join.options.set("axis", 3);
   for (std::int32_t first = 0; first < channels; first += step) {
@@ -68,10 +69,10 @@ void split(Editor& editor, const ExpandedBlock& block) {
           sliced(editor.tensor(id), axis, first, std::min(step, channels - first)));
     };
     TensorId input = editor.op(block.expand).inputs[0];
-    for (const OperatorId id : {block.expand, block.depthwise}) {
+    for (const OperatorId id : members) {
       Operator part = editor.op(id);
       part.inputs[0] = input;
-      slice(part.inputs[1], id == block.expand ? 0 : 3);
+      if (part.inputs.size() > 1) slice(part.inputs[1], id == block.expand ? 0 : 3);
       if (part.inputs.size() > 2) slice(part.inputs[2], 0);
       slice(part.outputs[0], 3);
       input = part.outputs[0];
@@ -80,12 +81,18 @@ void split(Editor& editor, const ExpandedBlock& block) {
     join.inputs.push_back(input);
   }
   editor.replace(block.depthwise, std::move(join));
+  if (block.activation) editor.erase(*block.activation);
   editor.erase(block.expand);
+}
+
+bool is_activation(const Operator& op) {
+  return op.kind().access == Access::elementwise && op.inputs.size() == 1 &&
+         op.inputs[0] != kNoTensor && op.outputs.size() == 1;
 }
 
 }  // namespace
 
-std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph) {
+std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph, std::int32_t parts) {
   const std::vector<OperatorId> producer = producers(subgraph);
   std::vector<int> uses(subgraph.tensors.size());
   for (const TensorId output : subgraph.outputs) ++uses[output];
@@ -99,8 +106,16 @@ std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph) {
     const Operator& depthwise = subgraph.operators[id];
     // A hybrid depthwise takes its range from all of its channels.
     if (depthwise.code != OpCode::DEPTHWISE_CONV_2D || is_hybrid(subgraph, depthwise)) continue;
-    const TensorId wide = depthwise.inputs[0];
-    if (producer[wide] < 0 || uses[wide] != 1) continue;
+    const auto is_private = [&](TensorId tensor) {
+      return producer[tensor] >= 0 && uses[tensor] == 1;
+    };
+    TensorId wide = depthwise.inputs[0];
+    std::optional<OperatorId> activation;
+    if (is_private(wide) && is_activation(subgraph.operators[producer[wide]])) {
+      activation = producer[wide];
+      wide = subgraph.operators[*activation].inputs[0];
+    }
+    if (!is_private(wide)) continue;
     const Operator& expand = subgraph.operators[producer[wide]];
     const std::int32_t channels = subgraph.tensors[wide].shape[3];
     if (expand.code == OpCode::CONV_2D && channels >= 2 * kChannelMultiple &&
@@ -110,22 +125,23 @@ std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph) {
         can_slice(subgraph, expand, 1, 0, channels) &&
         can_slice(subgraph, expand, 2, 0, channels) &&
         can_slice(subgraph, depthwise, 1, 3, channels) &&
-        can_slice(subgraph, depthwise, 2, 0, channels) && parts_quantize_alike(subgraph, expand)) {
-      blocks.push_back({producer[wide], id});
+        can_slice(subgraph, depthwise, 2, 0, channels) &&
+        parts_quantize_alike(subgraph, expand, parts)) {
+      blocks.push_back({producer[wide], id, activation});
     }
   }
   return blocks;
 }
 
 std::size_t split_by_channels(Graph& graph, SubgraphId subgraph,
-                              const std::vector<OperatorId>& depthwises) {
-  std::vector<ExpandedBlock> blocks = find_expanded_blocks(graph.subgraphs[subgraph]);
+                              const std::vector<OperatorId>& depthwises, std::int32_t parts) {
+  std::vector<ExpandedBlock> blocks = find_expanded_blocks(graph.subgraphs[subgraph], parts);
   std::erase_if(blocks, [&](const ExpandedBlock& block) {
     return std::ranges::count(depthwises, block.depthwise) == 0;
   });
   {
     Editor editor(graph.subgraphs[subgraph]);
-    for (const ExpandedBlock& block : blocks) split(editor, block);
+    for (const ExpandedBlock& block : blocks) split(editor, block, parts);
   }
   remove_unused_tensors(graph);
   return blocks.size();

@@ -6,6 +6,7 @@
 // Each part computes its own channels exactly as before, and nothing twice.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/graph/graph.hpp"
@@ -15,12 +16,15 @@ namespace toolkit {
 struct ExpandedBlock {
   OperatorId expand;
   OperatorId depthwise;
+  std::optional<OperatorId> activation;  // It stands between the two.
 };
 
-std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph);
+/// Returns the blocks that can be split into `parts` at most.
+std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph, std::int32_t parts);
 
-/// Splits the blocks that end in these operators. Returns how many there were.
+/// Splits the blocks that end in these operators, each into `parts` at most. Returns how many there
+/// were.
 std::size_t split_by_channels(Graph& graph, SubgraphId subgraph,
-                              const std::vector<OperatorId>& depthwises);
+                              const std::vector<OperatorId>& depthwises, std::int32_t parts);
 
 }  // namespace toolkit

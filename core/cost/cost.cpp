@@ -127,12 +127,20 @@ class WorkCounter {
   std::uint64_t count(const Loop& loop) {
     std::uint64_t cost = 0;
     std::uint64_t reading = 0;
+    std::uint64_t moving = 0;  // Saves and restores count for the next step.
     std::uint64_t constants = 0;
     for (const Band* band : statements_of_kind<Band>(loop.body)) {
       for (const Call* call : statements_of_kind<Call>(band->body))
         constants += costs_.constant_bytes(call->op);
     }
     for (const Band* band : statements_of_kind<Band>(loop.body)) {
+      if (const SavedRows* rows = saved_rows_of(*band)) {
+        const auto [total, longest] = count(*rows, *band, loop);
+        cost = checked_add(cost, total);
+        moving += total;
+        reading += longest;
+        continue;
+      }
       std::uint64_t slid_bytes = 0;
       for (const Slide* slide : statements_of_kind<Slide>(band->body))
         slid_bytes += slide->kept_rows * slide->ring.row_bytes;
@@ -148,9 +156,25 @@ class WorkCounter {
       const std::size_t step = add_step(*calls.front());
       const std::uint64_t waits = memory_cost(*calls.front());
       cost = checked_add(cost, waits);
-      work_.steps[step].cost = total + waits;
+      work_.steps[step].cost = total + waits + std::exchange(moving, 0);
       const double share = static_cast<double>(longest) / std::max(static_cast<double>(total), 1.0);
       end_gap(std::exchange(reading, 0) + longest + scaled(waits, share), step);
+    }
+    if (!work_.steps.empty()) work_.steps.back().cost += moving;
+    since_call_ += reading;
+    return cost;
+  }
+
+  BandCost count(const SavedRows& rows, const Band& band, const Loop& loop) {
+    if (placement_ != nullptr && is_idle(band, program_, *placement_)) return {};
+    BandCost cost = costs_.moves(band.pace, loop.turns, loop.ticks_per_turn, rows.bytes());
+    for (const BufferIndex buffer : {rows.store, rows.ring.buffer}) {
+      if (placement_ == nullptr || !program_.is_planned(buffer)) continue;
+      const std::uint64_t waits =
+          scaled(rows.bytes(), cost_per_byte_[(*placement_)[buffer].memory]);
+      const std::uint64_t all = checked_multiply(waits, runs_of(band.pace, loop.ticks_per_turn));
+      work_.memory_cost = checked_add(work_.memory_cost, all);
+      cost = {checked_add(cost.total, all), cost.longest_call + waits};
     }
     return cost;
   }
@@ -306,17 +330,22 @@ std::uint64_t StepCosts::cache_refill(OperatorRef op, std::uint64_t loop_constan
   return bytes > flash.data_cache ? 0 : bytes / flash.line_bytes * flash.wait_states;
 }
 
+BandCost StepCosts::moves(const Pace& pace, std::int64_t turns, std::int32_t ticks_per_turn,
+                          std::uint64_t bytes) const {
+  const std::uint64_t once = move(bytes);
+  return {
+      checked_add(checked_multiply(runs_of(pace, ticks_per_turn), once), turns * host_.band_turn),
+      once + host_.band_turn};
+}
+
 BandCost StepCosts::band(std::optional<OperatorRef> op, const Pace& pace, std::int64_t turns,
                          std::int32_t ticks_per_turn, std::uint64_t slid_bytes,
                          std::uint64_t loop_constants) const {
-  const std::int64_t busy_turns =
-      (pace.tick_of(pace.height) - pace.tick_of(1)) / ticks_per_turn + 1;
-  const std::uint64_t calls = std::clamp<std::int64_t>(busy_turns, 1, std::max(pace.height, 1));
+  const std::uint64_t calls = runs_of(pace, ticks_per_turn);
   const Time time = time_of(op, true);
   const std::uint64_t further_call =
       time.call_cycles + move(slid_bytes) + (op ? cache_refill(*op, loop_constants) : 0);
-  const std::int64_t most_rows = std::min<std::int64_t>(
-      (ticks_per_turn * pace.rows + pace.ticks - 1) / pace.ticks, pace.height);
+  const std::int32_t most_rows = pace.most_rows_in(ticks_per_turn);
   const std::uint64_t in_rows = time.cycles - std::min(time.cycles, time.call_cycles);
   return {checked_add(time.cycles, (calls - 1) * further_call + calls * host_.band_call +
                                        turns * host_.band_turn),

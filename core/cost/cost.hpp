@@ -63,6 +63,9 @@ class StepCosts {
   BandCost band(std::optional<OperatorRef> op, const Pace& pace, std::int64_t turns,
                 std::int32_t ticks_per_turn, std::uint64_t slid_bytes,
                 std::uint64_t loop_constants = 0) const;
+  /// Of a band that only moves so many bytes, as a save or a restore does.
+  BandCost moves(const Pace& pace, std::int64_t turns, std::int32_t ticks_per_turn,
+                 std::uint64_t bytes) const;
   /// Returns what each call of the operator reads from flash.
   std::uint64_t constant_bytes(OperatorRef op) const;
   std::uint64_t move(std::uint64_t bytes) const;

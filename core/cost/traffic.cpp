@@ -18,7 +18,31 @@ std::uint64_t reads_per_byte(const Subgraph& subgraph, const Operator& op) {
   return along(rows) * along(columns);
 }
 
+void add_saved_rows(const Program& program, const Loop& loop, std::vector<std::uint64_t>& traffic) {
+  for (const Band* band : statements_of_kind<Band>(loop.body)) {
+    const SavedRows* rows = saved_rows_of(*band);
+    if (rows == nullptr) continue;
+    for (const BufferIndex buffer : {rows->store, rows->ring.buffer}) {
+      if (program.is_planned(buffer))
+        traffic[buffer] += rows->bytes() * runs_of(band->pace, loop.ticks_per_turn);
+    }
+  }
+}
+
 }  // namespace
+
+std::uint64_t runs_of(const Pace& pace, std::int32_t ticks_per_turn) {
+  const std::int64_t busy_turns =
+      (pace.tick_of(pace.height) - pace.tick_of(1)) / ticks_per_turn + 1;
+  const std::int32_t bursts = (pace.height + pace.lead + pace.burst - 1) / pace.burst;
+  return std::clamp<std::int64_t>(busy_turns, 1, std::max(bursts, 1));
+}
+
+const SavedRows* saved_rows_of(const Band& band) {
+  if (band.body.size() != 1) return nullptr;
+  if (const auto* rows = std::get_if<Save>(&band.body[0].is)) return rows;
+  return std::get_if<Restore>(&band.body[0].is);
+}
 
 std::vector<Traffic> step_traffic(const Workload& workload, const Program& program,
                                   const Step& step) {
@@ -57,6 +81,8 @@ std::vector<Traffic> step_traffic(const Workload& workload, const Program& progr
 std::vector<std::uint64_t> buffer_traffic(const Workload& workload, const Program& program) {
   std::vector<std::uint64_t> traffic(program.planned_count);
   each_run_statement(program, program.entry, [&](const Statement& statement) {
+    if (const auto* loop = std::get_if<Loop>(&statement.is))
+      add_saved_rows(program, *loop, traffic);
     const Step* step = as_step(statement);
     if (step == nullptr) return;
     for (const auto& [index, bytes] : step_traffic(workload, program, *step)) {

@@ -13,6 +13,12 @@ struct Traffic {
   std::uint64_t bytes = 0;
 };
 
+/// Estimates in how many turns a band has rows.
+std::uint64_t runs_of(const Pace& pace, std::int32_t ticks_per_turn);
+
+/// Returns null unless the band is a save or a restore.
+const SavedRows* saved_rows_of(const Band& band);
+
 /// Estimates the bytes that a step reads from and writes to each of its planned buffers.
 std::vector<Traffic> step_traffic(const Workload& workload, const Program& program,
                                   const Step& step);

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/channels/channel_split.hpp"
 #include "core/cost/kernel_cost.hpp"
+#include "core/driver/channel_splits.hpp"
 #include "core/driver/planned_footprint.hpp"
 #include "core/driver/settle.hpp"
 #include "core/driver/steering.hpp"
@@ -15,7 +16,6 @@
 #include "core/graph/geometry.hpp"
 #include "core/graph/group.hpp"
 #include "core/lower/memory_needs.hpp"
-#include "core/plan/occupancy.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/shapes/operator_rules.hpp"
 
@@ -164,39 +164,6 @@ Plan with_lower_peak(Plan best, Plan start, const ModelFile& model, const Target
   return plan;
 }
 
-/// The blocks near the peak that a split could shrink: it needs their input and their depthwise's
-/// output whole, and little else.
-std::vector<OperatorId> blocks_to_split(const Workload& unfused, const Plan& plan) {
-  const Subgraph& entry = unfused.graph.subgraphs[unfused.entry];
-  // Splits name operators by their places before padding, layouts and groups, which move them.
-  const auto is_changed = [](const Tensor& tensor) {
-    return tensor.layout == TensorLayout::channels_first || tensor.padding_channels != 0;
-  };
-  if (std::ranges::any_of(entry.tensors, is_changed) || has_groups(unfused.graph)) {
-    return {};
-  }
-  const std::vector<std::uint64_t> live = live_bytes_by_step(plan);
-  std::vector<std::uint64_t> live_when_written(entry.tensors.size());
-  for (std::size_t step = 0; step < live.size(); ++step) {
-    const OperatorRef op = plan.timeline.steps[step];
-    if (op.subgraph != unfused.entry) continue;
-    for (const Operator& member : members_or_self(plan.workload.graph[op])) {
-      for (const TensorId output : member.outputs) live_when_written[output] = live[step];
-    }
-  }
-  std::vector<OperatorId> depthwises;
-  for (const auto [expand, depthwise] : find_expanded_blocks(entry)) {
-    const std::uint64_t now = std::max(live_when_written[entry.operators[expand].outputs[0]],
-                                       live_when_written[entry.operators[depthwise].outputs[0]]);
-    const std::uint64_t split = entry.tensors[entry.operators[expand].inputs[0]].size() +
-                                entry.tensors[entry.operators[depthwise].outputs[0]].size();
-    if (split < now - now / 8 && now >= plan.totals.arena_bytes - plan.totals.arena_bytes / 4) {
-      depthwises.push_back(depthwise);
-    }
-  }
-  return depthwises;
-}
-
 /// The passes were judged by whole operators. Once rows count, the model as given or one with
 /// blocks split by channels may do better. Which are tried does not depend on the budgets, so that
 /// a larger one still never gives a costlier plan.
@@ -209,8 +176,8 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
       plan.timeline.steps.size() > kMostStepsToPlanAgain) {
     return plan;
   }
-  const auto smallest = [&] {
-    Workload workload = with_leanest_kernels(unfused, targets.device, costs);
+  const auto smallest = [&](const Workload& given) {
+    Workload workload = with_leanest_kernels(given, targets.device, costs);
     workload.profile.goal = Goal::size;
     use_one_memory(workload);
     PlanOptions unlimited = options;
@@ -220,23 +187,27 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
   };
   const bool is_smallest =
       goal == Goal::size && plan.workload.profile.memories.size() == 1 && !options.budgets.latency;
-  const Plan least = is_smallest ? plan : smallest();
+  const Plan least = is_smallest ? plan : smallest(unfused);
 
-  std::vector<Rules> variants;
-  if (std::vector<OperatorId> blocks = blocks_to_split(unfused, least); !blocks.empty()) {
-    variants.emplace_back(rules).channel_splits = std::move(blocks);
-  }
+  std::vector<Rules> variants = with_channel_splits(rules, unfused, least);
   if (!least.trade_off.empty() && !least.workload.changes.empty() &&
       least.workload.edge_changes.empty() && !rules.logits) {
     Rules& as_given = variants.emplace_back(rules);
     as_given.rewrite = as_given.channels_last_edges = as_given.int8_edges = false;
   }
+  const auto is_too_slow = [&](const Plan& sliced) {
+    return !options.is_worth_its_time(excess(least.totals.ram_bytes, sliced.totals.ram_bytes),
+                                      sliced.totals.cost, least.totals.cost);
+  };
   for (const Rules& variant : variants) {
     try {
       Workload workload = prepare_workload(model, targets, variant);
       if (workload.warnings.size() > least.workload.warnings.size()) continue;
       workload.profile.goal = goal;
+      const bool slices_in_loops = variant.channel_parts == kPartsInLoop;
+      if (slices_in_loops && !is_smallest && is_too_slow(smallest(workload))) continue;
       Plan candidate = plan_workload(std::move(workload), model, targets.device, options, costs);
+      if (slices_in_loops && is_smallest && is_too_slow(candidate)) continue;
       // Its flash takes long to count, and can only make it worse.
       if (!is_better(candidate, plan, goal)) continue;
       candidate = judged(std::move(candidate), model, targets.device, options.budgets);
@@ -281,7 +252,7 @@ Workload prepare_workload(const ModelFile& model, const Targets& targets, const 
   rewritten = rewrite(std::move(rewritten), rewrite_settings(model.graph, targets, rules), passes);
   if (!rules.channel_splits.empty()) {
     record_changes(rewritten, "blocks split by channels", [&](Graph& graph) {
-      return split_by_channels(graph, entry, rules.channel_splits);
+      return split_by_channels(graph, entry, rules.channel_splits, rules.channel_parts);
     });
   }
   Workload workload = workload_after(model, std::move(rewritten), targets.device, rules);

@@ -158,10 +158,24 @@ class ModelWriter {
                slide.ring.row_bytes, ", ", slide.kept_rows, ", ", top, ", ", kFirstRow, ");\n");
   }
 
+  std::string print(const Save& rows) const {
+    const std::string top = top_row_of(rows.ring);
+    return cat(top, " = tk_ring_save(", addresses_.of(rows.store), ", ",
+               addresses_.of(rows.ring.buffer), ", ", rows.ring.row_bytes, ", ", rows.kept_rows,
+               ", ", top, ", ", kEndRow, ");\n");
+  }
+
+  std::string print(const Restore& rows) const {
+    if (is_in_place(rows, program_, interface_.plan().placement)) return "";
+    return cat("memmove(", addresses_.of(rows.ring.buffer), ", ", addresses_.of(rows.store), ", ",
+               rows.bytes(), ");\n");
+  }
+
   std::string print(const Band& band) {
     in_band_ = true;
     const std::string body = print(band.body);
     in_band_ = false;
+    if (body.empty()) return "";
     const std::string& done = supplies_.constants.add(rows_done(*loop_, band.pace));
     return cat(kFirstRow, " = ", done, "[turn];\n", kEndRow, " = ", done, "[turn + 1];\n", "if (",
                kFirstRow, " < ", kEndRow, ") {\n", indented(body), "}\n");
@@ -172,9 +186,9 @@ class ModelWriter {
     loop_scope_ = scope_;
     loop_scope_.insert(loop_scope_.end(), {{"int32_t", kFirstRow}, {"int32_t", kEndRow}});
     std::string variables = cat("int32_t ", kFirstRow, ", ", kEndRow, ";\n");
-    for (const Slide* slide : statements_of_kind<Slide>(loop.body)) {
-      loop_scope_.push_back({"int32_t", top_row_of(slide->ring)});
-      variables += cat("int32_t ", top_row_of(slide->ring), " = 0;\n");
+    for (const View& ring : sliding_rings(loop)) {
+      loop_scope_.push_back({"int32_t", top_row_of(ring)});
+      variables += cat("int32_t ", top_row_of(ring), " = 0;\n");
     }
     const std::string turn = print(loop.body);
     const std::vector<const Call*> calls = statements_of_kind<Call>(loop.body);

@@ -188,6 +188,15 @@ class CodeCounter {
     return call_library("memmove", host_.memmove, host_.slide);
   }
 
+  std::uint64_t count(const Save& /*rows*/) {
+    return call_library("memmove", host_.memmove, host_.slide);
+  }
+
+  std::uint64_t count(const Restore& rows) {
+    if (is_in_place(rows, program_, model_.plan().placement)) return 0;
+    return count(Copy{rows.store, rows.ring.buffer});
+  }
+
   std::uint64_t count(const Band& band) {
     in_band_ = true;
     const std::uint64_t stack = count(band.body);
@@ -197,7 +206,9 @@ class CodeCounter {
 
   /// Each band's place in its table, and each sliding ring's top, may be kept on the stack.
   std::uint64_t count(const Loop& loop) {
-    const std::vector<const Band*> bands = statements_of_kind<Band>(loop.body);
+    std::vector<const Band*> bands = statements_of_kind<Band>(loop.body);
+    std::erase_if(
+        bands, [&](const Band* band) { return is_idle(*band, program_, model_.plan().placement); });
     std::uint64_t lookups = 0;
     for (std::size_t i = 0; i < bands.size(); ++i) {
       // A band with the rows of the one before it only passes them on.
@@ -206,7 +217,7 @@ class CodeCounter {
       lookups += is_alike ? 0 : 1;
     }
     bytes_ += host_.loop + host_.band * excess(lookups, kBandsInRegisters);
-    const std::size_t slides = statements_of_kind<Slide>(loop.body).size();
+    const std::size_t slides = sliding_rings(loop).size();
     return 8 + 4 * loop.body.size() + 8 * slides + count(loop.body);
   }
 

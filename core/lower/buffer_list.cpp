@@ -17,6 +17,8 @@ enum class Use {
   direct,
 };
 
+bool is_first_of_tensor(BufferId id) { return id.kind == Kind::tensor && id.slot == 0; }
+
 /// A mask of 0 asks for nothing.
 std::optional<std::uint32_t> needed(tk_memories mask) {
   return mask != 0 ? std::optional(mask) : std::nullopt;
@@ -45,6 +47,11 @@ class BufferLister {
       : workload_(workload), schedule_(schedule), rules_(workload.rules) {
     list_.called = called_subgraphs(workload, schedule.order);
     if (!schedule.copies_loop_values) homes_ = find_loop_homes(workload);
+    for (const Cascade& cascade : schedule.cascades) {
+      for (const Ring& ring : cascade.rings) {
+        if (ring.is_saved()) saved_rows_[{workload.entry, ring.tensor}] = ring.kept_rows;
+      }
+    }
   }
 
   BufferList list() {
@@ -58,7 +65,7 @@ class BufferLister {
     list_.buffers.insert(list_.buffers.end(), outside_.begin(), outside_.end());
     for (BufferIndex index = 0; index < list_.buffers.size(); ++index) {
       const BufferId id = list_.buffers[index].id;
-      (id.kind == Kind::tensor ? list_.of_tensors[id.subgraph][id.index] : list_.of_others[id]) =
+      (is_first_of_tensor(id) ? list_.of_tensors[id.subgraph][id.index] : list_.of_others[id]) =
           index;
     }
     for (const auto& [tensor, buffer] : guests_) move_home(tensor, buffer);
@@ -182,7 +189,17 @@ class BufferLister {
       } else if (buffer.size != 0 && (planned || use != Use::none)) {
         add(buffer, planned);
       }
+      add_store(buffer.id.tensor());
     }
+  }
+
+  void add_store(TensorRef tensor) {
+    const auto rows = saved_rows_.find(tensor);
+    if (rows == saved_rows_.end()) return;
+    add({.id = BufferId::of_saved_rows(tensor),
+         .size = rows->second * row_bytes(workload_.graph[tensor]),
+         .alignment = workload_.granule()},
+        true);
   }
 
   void add_requests(Kind kind) {
@@ -251,12 +268,13 @@ class BufferLister {
   std::vector<Buffer> outside_;
   LoopHomes homes_;
   std::map<TensorRef, Buffer> guests_;  // These are the buffers that they would have had.
+  std::map<TensorRef, std::int32_t> saved_rows_;
 };
 
 }  // namespace
 
 BufferIndex BufferList::find(BufferId id) const {
-  if (id.kind == Kind::tensor) return of_tensors[id.subgraph][id.index];
+  if (is_first_of_tensor(id)) return of_tensors[id.subgraph][id.index];
   const auto found = of_others.find(id);
   return found == of_others.end() ? kNoBuffer : found->second;
 }

@@ -1,5 +1,7 @@
 #include "core/lower/lower.hpp"
 
+#include <iterator>
+#include <map>
 #include <set>
 
 #include "core/base/error.hpp"
@@ -136,12 +138,34 @@ class Lowerer {
     return input - inputs.begin();
   }
 
+  /// Returns the last stage that reads each tensor.
+  std::map<TensorId, OperatorId> last_readers_of(const Cascade& cascade) const {
+    std::map<TensorId, OperatorId> readers;
+    for (const Stage& stage : cascade.stages) {
+      for (const TensorId input : graph_[OperatorRef{workload_.entry, stage.op}].inputs)
+        readers[input] = stage.op;
+    }
+    return readers;
+  }
+
   Loop loop_of(const Cascade& cascade) const {
     Loop loop{cascade.turns, cascade.ticks_per_turn};
+    const std::map<TensorId, OperatorId> last_readers = last_readers_of(cascade);
+    std::map<OperatorId, Block> saves;  // They follow that operator.
     const auto add_band = [&](const Pace& pace, TensorId written, Statement work) {
       Band band{pace};
-      if (const View view = view_of({workload_.entry, written}, &cascade); view.slides) {
-        band.body.push_back({Slide{view, cascade.ring_of(written)->kept_rows}});
+      const Ring* ring = cascade.ring_of(written);
+      const View view = view_of({workload_.entry, written}, &cascade);
+      if (ring != nullptr && ring->is_saved() && last_readers.contains(written)) {
+        const SavedRows rows{view, list_.find(BufferId::of_saved_rows({workload_.entry, written})),
+                             ring->kept_rows};
+        Pace longer = pace;
+        longer.height = ring->saved_until;
+        loop.body.push_back({Band{longer, {{Restore{rows}}}}});
+        saves[last_readers.at(written)].push_back({Band{longer, {{Save{rows}}}}});
+        loop.locals.push_back(view.buffer);
+      } else if (view.slides) {
+        band.body.push_back({Slide{view, ring->kept_rows}});
       }
       band.body.push_back(std::move(work));
       loop.body.push_back({std::move(band)});
@@ -155,6 +179,7 @@ class Lowerer {
       const TensorId output = graph_[ref].outputs[0];
       add_band(stage.pace, output, {Call{step_of(ref, &cascade)}});
       add_writes(cascade, stage, loop);
+      std::ranges::move(saves[stage.op], std::back_inserter(loop.body));
       if (const Ring* ring = cascade.ring_of(output); ring != nullptr && !ring->carried) {
         loop.locals.push_back(list_.find(BufferId::of({workload_.entry, output})));
       }

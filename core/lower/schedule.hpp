@@ -35,6 +35,12 @@ struct Ring {
   bool slides = false;
   /// Whether rows wait in it from one turn to the next. If not, other stages use its bytes too.
   bool carried = false;
+  /// If not 0, the carried rows wait in a store, and the ring's own bytes are free outside the
+  /// stages that use it. It slides, and its rows move in each turn in which its writer would make
+  /// rows if it had so many: its readers may go on after it.
+  std::int32_t saved_until = 0;
+
+  bool is_saved() const { return saved_until != 0; }
 };
 
 /// A model input that the caller supplies by rows, at the start of each turn.
@@ -50,6 +56,13 @@ struct CascadeOverlap {
   std::uint64_t distance = 0;
 };
 
+/// A buffer of a loop that is best placed `distance` above another, as in pack::Tie.
+struct CascadeTie {
+  BufferId buffer;
+  BufferId base;
+  std::uint64_t distance = 0;
+};
+
 struct Cascade {
   std::vector<Stream> streams;
   std::vector<Stage> stages;  // They are consecutive steps of the entry subgraph.
@@ -57,6 +70,7 @@ struct Cascade {
   std::optional<CascadeOverlap> overlap;
   std::int32_t ticks_per_turn = 1;  // The fastest stage makes a row in each tick.
   std::int64_t turns = 0;
+  std::vector<CascadeTie> ties;
 
   const Ring* ring_of(TensorId tensor) const {
     const auto found = std::ranges::find(rings, tensor, &Ring::tensor);

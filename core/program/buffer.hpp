@@ -17,10 +17,15 @@ struct BufferId {
   std::int32_t slot = 0;   // among the operator's requests, or among the tensor's buffers
 
   static BufferId of(TensorRef ref) { return {Kind::tensor, ref.subgraph, ref.tensor}; }
+  /// The rows that the tensor's ring carries wait here from one turn to the next.
+  static BufferId of_saved_rows(TensorRef ref) {
+    return {Kind::tensor, ref.subgraph, ref.tensor, 1};
+  }
   static BufferId of_variable(std::size_t variable) {
     return {Kind::resource, 0, static_cast<std::int32_t>(variable)};
   }
   TensorRef tensor() const { return {subgraph, index}; }
+  bool holds_saved_rows() const { return *this == of_saved_rows(tensor()); }
   OperatorRef op() const { return {subgraph, index}; }
   auto operator<=>(const BufferId&) const = default;
 };

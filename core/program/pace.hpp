@@ -14,13 +14,18 @@ struct Pace {
   std::int64_t ticks = 1;
   std::int64_t start = 0;
   std::int32_t height = 0;
+  /// Rows wait until so many are due, and are then made together. The first burst has `lead` fewer.
+  std::int32_t burst = 1;
+  std::int32_t lead = 0;
 
   std::int32_t done_at(std::int64_t tick) const {
-    return static_cast<std::int32_t>(
-        std::clamp<std::int64_t>((tick - start) * rows / ticks, 0, height));
+    std::int64_t due = (tick - start) * rows / ticks;
+    if (burst != 1 && due > 0) due -= (due + lead) % burst;
+    return static_cast<std::int32_t>(std::clamp<std::int64_t>(due, 0, height));
   }
   /// The first tick at which `count` rows are done.
   std::int64_t tick_of(std::int64_t count) const {
+    if (burst != 1) count += (burst - (count + lead) % burst) % burst;
     return start + (count * ticks + rows - 1) / rows;
   }
   RowRange rows_in(std::int64_t turn, std::int32_t ticks_per_turn) const {
@@ -28,8 +33,9 @@ struct Pace {
   }
   /// No turn makes more rows than this.
   std::int32_t most_rows_in(std::int32_t ticks_per_turn) const {
+    const std::int64_t due = (ticks_per_turn * rows + ticks - 1) / ticks;
     return static_cast<std::int32_t>(
-        std::min<std::int64_t>((ticks_per_turn * rows + ticks - 1) / ticks, height));
+        std::min<std::int64_t>((due + burst - 1) / burst * burst, height));
   }
   bool operator==(const Pace&) const = default;
 };

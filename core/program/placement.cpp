@@ -41,4 +41,14 @@ void close_arena(const Workload& workload, const Program& program, Placement& pl
   }
 }
 
+bool is_in_place(const Restore& rows, const Program& program, const Placement& placement) {
+  return program.is_planned(rows.store) && program.is_planned(rows.ring.buffer) &&
+         placement[rows.store] == placement[rows.ring.buffer];
+}
+
+bool is_idle(const Band& band, const Program& program, const Placement& placement) {
+  const auto* rows = band.body.size() == 1 ? std::get_if<Restore>(&band.body[0].is) : nullptr;
+  return rows != nullptr && is_in_place(*rows, program, placement);
+}
+
 }  // namespace toolkit

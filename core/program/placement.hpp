@@ -34,4 +34,10 @@ Placement start_placement(const Program& program);
 /// Sets the memories' sizes from the arena's buffers, and puts the other buffers after the arena.
 void close_arena(const Workload& workload, const Program& program, Placement& placement);
 
+/// Returns whether the store is the ring's start, so that the statement changes no byte.
+bool is_in_place(const Restore& rows, const Program& program, const Placement& placement);
+
+/// Returns whether the band holds only such a statement.
+bool is_idle(const Band& band, const Program& program, const Placement& placement);
+
 }  // namespace toolkit

@@ -26,6 +26,15 @@ std::vector<const Block*> blocks_in(const Statement& statement) {
       statement.is);
 }
 
+std::vector<View> sliding_rings(const Loop& loop) {
+  std::vector<View> rings;
+  each_statement(loop.body, [&](const Statement& statement) {
+    if (const auto* slid = std::get_if<Slide>(&statement.is)) rings.push_back(slid->ring);
+    if (const auto* saved = std::get_if<Save>(&statement.is)) rings.push_back(saved->ring);
+  });
+  return rings;
+}
+
 const Step* as_step(const Statement& statement) {
   if (const auto* call = std::get_if<Call>(&statement.is)) return call;
   return std::get_if<Inline>(&statement.is);

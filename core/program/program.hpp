@@ -77,6 +77,22 @@ struct Slide {
   std::int32_t kept_rows = 0;
 };
 
+/// The rows that a sliding ring carries from turn to turn wait in `store`, so that the ring can be
+/// a local. The two buffers may overlap.
+struct SavedRows {
+  View ring;
+  BufferIndex store = kNoBuffer;
+  std::int32_t kept_rows = 0;
+
+  std::uint64_t bytes() const { return kept_rows * ring.row_bytes; }
+};
+
+/// Moves the last `kept_rows` up to the Band's end from the ring to the store.
+struct Save : SavedRows {};
+
+/// Moves the rows in the store to the ring's start.
+struct Restore : SavedRows {};
+
 /// In each turn of the Loop around it, runs `body` on the rows that `pace` adds, if it adds any.
 struct Band {
   Pace pace;
@@ -117,7 +133,8 @@ struct Once {
 };
 
 struct Statement {
-  std::variant<Call, Inline, Copy, Wait, Fill, Read, Write, Slide, Band, Loop, Run, If, While, Once>
+  std::variant<Call, Inline, Copy, Wait, Fill, Read, Write, Slide, Save, Restore, Band, Loop, Run,
+               If, While, Once>
       is;
 };
 
@@ -155,6 +172,9 @@ struct Program {
 
 /// The blocks directly inside a statement, in the order in which they stand.
 std::vector<const Block*> blocks_in(const Statement& statement);
+
+/// The ring of each Slide and each Save in a loop.
+std::vector<View> sliding_rings(const Loop& loop);
 
 /// Null unless it is a Call or an Inline.
 const Step* as_step(const Statement& statement);

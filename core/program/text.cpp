@@ -61,10 +61,19 @@ class BlockPrinter {
   void operator()(const Slide& slide) {
     line("slide ", symbol(slide.ring.buffer), " keeping ", counted(slide.kept_rows, "row"));
   }
+  void operator()(const Save& rows) {
+    line("save ", counted(rows.kept_rows, "row"), " of ", symbol(rows.ring.buffer), " -> ",
+         symbol(rows.store));
+  }
+  void operator()(const Restore& rows) {
+    line("restore ", counted(rows.kept_rows, "row"), " of ", symbol(rows.store), " -> ",
+         symbol(rows.ring.buffer));
+  }
   void operator()(const Band& band) {
     const Pace& pace = band.pace;
     print(cat("band of ", pace.height, " rows, ", pace.rows, " every ", counted(pace.ticks, "tick"),
-              " from tick ", pace.start),
+              " from tick ", pace.start, pace.burst == 1 ? "" : cat(", in bursts of ", pace.burst),
+              pace.lead == 0 ? "" : cat(" after the first ", pace.burst - pace.lead)),
           band.body);
   }
   void operator()(const Loop& loop) {

@@ -1,5 +1,7 @@
 #include "core/program/timeline.hpp"
 
+#include <utility>
+
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
 
@@ -48,6 +50,17 @@ class TimelineWalk {
   void operator()(const Write& rows) { read(rows.from.buffer); }
   /// The rows that it keeps were written in an earlier turn, so their ring spans the loop anyway.
   void operator()(const Slide& /*slide*/) {}
+  void operator()(const Save& rows) {
+    read(rows.ring.buffer);
+    write(rows.store);
+  }
+  /// It belongs to the step that follows it.
+  void operator()(const Restore& rows) {
+    const std::int64_t before = std::exchange(now_, next_step());
+    write(rows.store);
+    write(rows.ring.buffer);
+    now_ = before;
+  }
   void operator()(const Band& band) { walk(band.body); }
 
   /// What a loop touches lives throughout it, but for its locals and its kernels' scratch.

@@ -13,7 +13,7 @@ struct View {
   BufferIndex buffer = kNoBuffer;  // An absent or empty tensor has none.
   std::uint64_t row_bytes = 0;     // It is 0 for a tensor that is never taken by rows.
   std::int32_t ring_rows = 0;      // Rows wrap round after so many; 0 is never.
-  bool slides = false;             // Slide statements move its rows towards the buffer's start.
+  bool slides = false;             // Slide or Save statements move its rows towards its start.
 
   bool exists() const { return buffer != kNoBuffer; }
   bool is_ring() const { return ring_rows != 0 || slides; }
@@ -38,6 +38,13 @@ inline SlideMove slide(const View& ring, std::int32_t kept_rows, std::int32_t to
                        std::int32_t done) {
   const std::int32_t next = std::max(done - kept_rows, 0);
   if (next <= top) return {next};
+  return {next, ring.offset_of(next, top), kept_rows * ring.row_bytes};
+}
+
+/// Does as slide(), but for rows that leave the buffer, and so move even from its start.
+inline SlideMove save(const View& ring, std::int32_t kept_rows, std::int32_t top,
+                      std::int32_t done) {
+  const std::int32_t next = std::max(done - kept_rows, 0);
   return {next, ring.offset_of(next, top), kept_rows * ring.row_bytes};
 }
 

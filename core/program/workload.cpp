@@ -31,10 +31,12 @@ std::string name_of(const Workload& workload, BufferId id) {
            role_of(workload, id);
   }
   const std::string& name = workload.graph[id.tensor()].name;
-  return name.empty() ? "tensor#" + std::to_string(id.index) : name;
+  return (name.empty() ? "tensor#" + std::to_string(id.index) : name) +
+         (id.holds_saved_rows() ? "/saved" : "");
 }
 
 std::string describe(const Workload& workload, BufferId id) {
+  if (id.holds_saved_rows()) return "the store of " + describe(workload.graph, id.tensor());
   if (id.kind == BufferId::Kind::tensor) return describe(workload.graph, id.tensor());
   if (id.kind == BufferId::Kind::resource) return "variable " + in_quotes(name_of(workload, id));
   return cat(id.kind == BufferId::Kind::scratch ? "scratch " : "buffer ",

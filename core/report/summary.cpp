@@ -116,11 +116,13 @@ std::string cascades(const Plan& plan) {
       bytes +=
           plan.program.buffers[plan.program.find(BufferId::of({plan.workload.entry, ring.tensor}))]
               .size;
+    const auto saved = std::ranges::count_if(cascade.rings, &Ring::is_saved);
     const std::size_t last = first + cascade.stages.size() - 1;
     rows.push_back({first == last ? cat("step ", first) : cat("steps ", first, " to ", last),
                     cat(counted(cascade.ticks_per_turn, "row"), " at a time"),
                     cat(counted(cascade.rings.size(), "ring"),
                         bytes == 0 ? "" : " of " + counted(bytes, "byte"),
+                        saved == 0 ? "" : cat(", ", saved, " of them saved between turns"),
                         cascade.streams.empty() ? "" : ", from the streamed input",
                         makes_output(plan, cascade) ? ", to the streamed output" : "")});
   }

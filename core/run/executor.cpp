@@ -164,6 +164,15 @@ Executor::Action Executor::bind(const Slide& slide) {
   return [this, &slide] { storage_.slide_ring(slide, rows_.first); };
 }
 
+Executor::Action Executor::bind(const Save& saved) {
+  return [this, &saved] { storage_.save_rows(saved, rows_.end); };
+}
+
+Executor::Action Executor::bind(const Restore& saved) {
+  return [from = storage_.bytes_of(saved.store).first(saved.bytes()),
+          to = storage_.bytes_of(saved.ring.buffer)] { copy_bytes(from, to); };
+}
+
 Executor::Action Executor::bind(const Band& band) {
   return [this, &band, body = bind(band.body)] {
     rows_ = band.pace.rows_in(turn_, ticks_per_turn_);
@@ -173,8 +182,8 @@ Executor::Action Executor::bind(const Band& band) {
 }
 
 Executor::Action Executor::bind(const Loop& loop) {
-  return [this, &loop, slides = statements_of_kind<Slide>(loop.body), body = bind(loop.body)] {
-    for (const Slide* slide : slides) storage_.rewind_ring(slide->ring);
+  return [this, &loop, rings = sliding_rings(loop), body = bind(loop.body)] {
+    for (const View& ring : rings) storage_.rewind_ring(ring);
     ticks_per_turn_ = loop.ticks_per_turn;
     for (turn_ = 0; turn_ < loop.turns; ++turn_) body();
   };

@@ -59,6 +59,8 @@ class Executor {
   Action bind(const Read& read);
   Action bind(const Write& write);
   Action bind(const Slide& slide);
+  Action bind(const Save& saved);
+  Action bind(const Restore& saved);
   Action bind(const Band& band);
   Action bind(const Loop& loop);
   Action bind(const Run& run);

@@ -62,4 +62,12 @@ void Storage::slide_ring(const Slide& statement, std::int32_t done) {
   top = move.top;
 }
 
+void Storage::save_rows(const Save& statement, std::int32_t done) {
+  std::int32_t& top = tops_[statement.ring.buffer];
+  const SlideMove move = save(statement.ring, statement.kept_rows, top, done);
+  std::memmove(bytes_of(statement.store).data(),
+               bytes_of(statement.ring.buffer).data() + move.offset, move.size);
+  top = move.top;
+}
+
 }  // namespace toolkit

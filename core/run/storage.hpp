@@ -28,6 +28,8 @@ class Storage {
   }
   /// Carries the statement out, before the rows from `done` are written.
   void slide_ring(const Slide& statement, std::int32_t done);
+  /// Carries the statement out, once `done` rows exist.
+  void save_rows(const Save& statement, std::int32_t done);
   void rewind_ring(const View& ring) { tops_[ring.buffer] = 0; }
 
   /// Returns bytes outside the plan, that last as long as this does.

@@ -64,8 +64,10 @@ nlohmann::ordered_json record_json(const Workload& workload, const Graph* model)
   json["kernels_digest"] = kernels_digest(workload);
   if (!workload.changes.empty()) json["rewritten_hash"] = fingerprint(workload.graph);
   if (!workload.rules.signature.empty()) json["signature"] = workload.rules.signature;
-  if (!workload.rules.channel_splits.empty())
+  if (!workload.rules.channel_splits.empty()) {
     json["channel_splits"] = workload.rules.channel_splits;
+    json["channel_parts"] = workload.rules.channel_parts;
+  }
   if (workload.rules.max_recompute != 1) json["max_recompute"] = workload.rules.max_recompute;
   if (!workload.rules.as_stored) json["input_shapes"] = workload.rules.input_shapes;
   for (const auto& [key, member] : kCutNames) {
@@ -91,6 +93,8 @@ PlanRecord read_record(const JsonReader& json) {
     record.kernel_libraries[key] = libraries.at(key).text();
   }
   if (const auto hash = json.find("rewritten_hash")) record.rewritten_fingerprint = hash->text();
+  if (const auto parts = json.find("channel_parts"))
+    record.rules.channel_parts = static_cast<std::int32_t>(parts->integer(2, limits::kOperators));
   if (const auto splits = json.find("channel_splits")) {
     for (const JsonReader& op : splits->items()) {
       record.rules.channel_splits.push_back(

@@ -122,6 +122,7 @@ void ArenaSearch::search_whole(Effort& effort, bool prove) {
 
 Arrangement ArenaSearch::pack_tiled(const Tiling& tiling, Effort& effort) const {
   Schedule schedule{ordering.order};
+  schedule.order[workload_.entry] = tiling.order;
   for (const auto& cascade : tiling.cascades) schedule.cascades.push_back(*cascade);
   return pack_schedule(std::move(schedule), tiling.load, effort);
 }

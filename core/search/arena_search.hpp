@@ -33,7 +33,7 @@ class ArenaSearch {
 
   /// Tries orders and ways to share. `prove` spends what effort is left on raising the bound.
   void search_whole(Effort& effort, bool prove);
-  /// Packs one tiling of the best order. Call search_whole first.
+  /// Packs one tiling. Call search_whole first.
   Arrangement pack_tiled(const Tiling& tiling, Effort& effort) const;
   /// Packs any schedule, and stops at `goal`, a height without the stacked bytes.
   Arrangement pack_schedule(Schedule schedule, std::uint64_t goal, Effort& effort) const;

@@ -1,5 +1,7 @@
 #include "core/search/cascade_costs.hpp"
 
+#include <utility>
+
 #include "core/graph/rows.hpp"
 #include "core/plan/budgets.hpp"
 
@@ -14,24 +16,32 @@ CascadePrice CascadeCosts::of(const Cascade& cascade) const {
   std::uint64_t constants = 0;
   for (const Stage& stage : cascade.stages)
     constants += costs_.constant_bytes({workload_.entry, stage.op});
+  CascadePrice price;
+  std::uint64_t longest_moves = 0;  // The saves and restores of the rings so far take so long.
   const auto band = [&](std::optional<OperatorRef> op, TensorId output, const Pace& pace) {
     const Ring* ring = cascade.ring_of(output);
-    const bool slides = ring != nullptr && ring->slides;
-    return costs_.band(op, pace, cascade.turns, cascade.ticks_per_turn,
-                       slides ? ring->kept_rows * row_bytes(subgraph.tensors[output]) : 0,
-                       constants);
+    std::uint64_t slid_bytes =
+        ring != nullptr && ring->slides ? ring->kept_rows * row_bytes(subgraph.tensors[output]) : 0;
+    if (ring != nullptr && ring->is_saved()) {
+      const BandCost moves =
+          costs_.moves(pace, cascade.turns, cascade.ticks_per_turn, std::exchange(slid_bytes, 0));
+      price.added_cost += 2 * moves.total;
+      longest_moves += 2 * moves.longest_call;
+    }
+    return costs_.band(op, pace, cascade.turns, cascade.ticks_per_turn, slid_bytes, constants);
   };
-  CascadePrice price;
-  for (const Stream& stream : cascade.streams)
-    price.added_cost += band({}, stream.tensor, stream.pace).total;
+  for (const Stream& stream : cascade.streams) {
+    const BandCost cost = band({}, stream.tensor, stream.pace);
+    price.added_cost += cost.total;
+  }
   for (const Stage& stage : cascade.stages) {
     const OperatorRef op{workload_.entry, stage.op};
     const BandCost cost = band(op, subgraph.operators[stage.op].outputs[0], stage.pace);
     price.added_cost += excess(cost.total, costs_.whole(op));
-    if (cost.longest_call <= longest_call_) continue;
+    if (cost.longest_call + longest_moves <= longest_call_) continue;
     const Pace single_rows{.height = stage.pace.height};
     const std::uint64_t shortest = costs_.band(op, single_rows, 1, 1, 0).longest_call;
-    price.has_long_call = price.has_long_call || cost.longest_call > shortest;
+    price.has_long_call = price.has_long_call || cost.longest_call + longest_moves > shortest;
   }
   return price;
 }

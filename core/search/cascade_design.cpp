@@ -18,6 +18,23 @@ bool set_rate(Pace& pace, std::int64_t rows, std::int64_t ticks) {
   return std::max(pace.rows, pace.ticks) <= limits::kTiledRows;
 }
 
+/// Calls `visit` with the start tick and the rows of each turn in which the pace adds any.
+template <class Visit>
+void each_turn(const Pace& pace, std::int32_t ticks_per_turn, Visit visit) {
+  for (std::int32_t done = 0; done < pace.height;) {
+    const std::int64_t tick = (pace.tick_of(done + 1) - 1) / ticks_per_turn * ticks_per_turn;
+    const RowRange rows{done, pace.done_at(tick + ticks_per_turn)};
+    visit(tick, rows);
+    done = rows.end;
+  }
+}
+
+std::int64_t turns_of(const Pace& pace, std::int32_t ticks_per_turn) {
+  return (pace.tick_of(pace.height) + ticks_per_turn - 1) / ticks_per_turn;
+}
+
+bool is_slower(const Pace& a, const Pace& b) { return a.rows * b.ticks < b.rows * a.ticks; }
+
 }  // namespace
 
 RowSource::RowSource(const Workload& workload, OperatorId id, RowAccess rows)
@@ -50,6 +67,12 @@ RowSource::RowSource(const Workload& workload, TensorId streamed_input)
     : output(streamed_input),
       height(height_of(workload.graph[TensorRef{workload.entry, output}])),
       row_size(row_bytes(workload.graph[TensorRef{workload.entry, output}])) {}
+
+std::int32_t RowSource::halo() const {
+  if (op == kStream) return 0;
+  const std::int32_t done = (height + 1) / 2;
+  return needs_before[done] - std::min(needs_before[done], needs_from[done]);
+}
 
 CascadeDesign::CascadeDesign(std::span<const RowSource* const> sources)
     : sources_(sources), readers_(sources.size()), paces_(sources.size()) {
@@ -97,8 +120,7 @@ bool CascadeDesign::find_rates() {
       }
     }
   }
-  const Pace fastest = *std::ranges::max_element(
-      paces_, [](const Pace& a, const Pace& b) { return a.rows * b.ticks < b.rows * a.ticks; });
+  const Pace fastest = *std::ranges::max_element(paces_, is_slower);
   return std::ranges::all_of(paces_, [&](Pace& pace) {
     return set_rate(pace, pace.rows * fastest.ticks, pace.ticks * fastest.rows);
   });
@@ -138,33 +160,23 @@ void CascadeDesign::find_starts() {
   for (Pace& pace : paces_) pace.start -= first_tick - 1;
 }
 
-template <class Visit>
-void CascadeDesign::each_turn(std::size_t writer, std::int32_t ticks_per_turn, Visit visit) const {
-  const Pace& pace = paces_[writer];
-  for (std::int32_t done = 0; done < pace.height;) {
-    const std::int64_t tick = (pace.tick_of(done + 1) - 1) / ticks_per_turn * ticks_per_turn;
-    const RowRange rows{done, pace.done_at(tick + ticks_per_turn)};
-    visit(tick, rows);
-    done = rows.end;
+std::int32_t CascadeDesign::lowest_needed(std::size_t writer, std::int64_t tick) const {
+  std::int32_t lowest = kNoRow;
+  for (const std::size_t reader : readers_[writer]) {
+    lowest = std::min(lowest, sources_[reader]->needs_from[paces_[reader].done_at(tick)]);
   }
+  return lowest;
 }
 
 Ring CascadeDesign::ring_for(std::size_t writer, std::int32_t ticks_per_turn) const {
   Ring ring{.tensor = sources_[writer]->output, .slides = sources_[writer]->access.contiguous};
-  const auto lowest_needed = [&](std::int64_t tick) {
-    std::int32_t lowest = kNoRow;
-    for (const std::size_t reader : readers_[writer]) {
-      lowest = std::min(lowest, sources_[reader]->needs_from[paces_[reader].done_at(tick)]);
-    }
-    return lowest;
-  };
   std::int32_t most_new = 0;
-  each_turn(writer, ticks_per_turn, [&](std::int64_t tick, RowRange rows) {
-    const std::int32_t kept = rows.first - std::min(rows.first, lowest_needed(tick));
+  each_turn(paces_[writer], ticks_per_turn, [&](std::int64_t tick, RowRange rows) {
+    const std::int32_t kept = rows.first - std::min(rows.first, lowest_needed(writer, tick));
     most_new = std::max(most_new, rows.end - rows.first);
     ring.rows = std::max(ring.rows, kept + rows.end - rows.first);
     ring.kept_rows = std::max(ring.kept_rows, kept);
-    ring.carried = ring.carried || lowest_needed(tick + ticks_per_turn) < rows.end;
+    ring.carried = ring.carried || lowest_needed(writer, tick + ticks_per_turn) < rows.end;
   });
   for (const std::size_t reader : readers_[writer]) {
     ring.slides = ring.slides || sources_[reader]->access.contiguous;
@@ -187,10 +199,99 @@ Cascade CascadeDesign::with_turns_of(std::int32_t ticks_per_turn,
       cascade.stages.push_back({sources_[i]->op, paces_[i]});
     }
     if (!whole[i]) cascade.rings.push_back(ring_for(i, ticks_per_turn));
-    cascade.turns = std::max(
-        cascade.turns, (paces_[i].tick_of(paces_[i].height) + ticks_per_turn - 1) / ticks_per_turn);
+    cascade.turns = std::max(cascade.turns, turns_of(paces_[i], ticks_per_turn));
   }
   return cascade;
+}
+
+CascadeDesign CascadeDesign::aligned_to(std::int32_t ticks_per_turn) const {
+  const std::int64_t first = std::ranges::min_element(paces_, is_slower)->tick_of(1);
+  CascadeDesign aligned = *this;
+  for (Pace& pace : aligned.paces_)
+    pace.start += (ticks_per_turn - first % ticks_per_turn) % ticks_per_turn;
+  return aligned;
+}
+
+/// Such a source makes more bytes in a tick than it reads from rings, or than the pointwise stages
+/// before it do. Readers share the bytes of a ring.
+std::vector<bool> CascadeDesign::find_widening_sources() const {
+  std::vector<bool> widens(sources_.size());
+  std::vector<double> read(sources_.size());
+  for (std::size_t writer = 0; writer < sources_.size(); ++writer) {
+    const Pace& pace = paces_[writer];
+    const double made = static_cast<double>(sources_[writer]->row_size * pace.rows) /
+                        static_cast<double>(pace.ticks);
+    widens[writer] = sources_[writer]->op != RowSource::kStream && read[writer] < made;
+    for (const std::size_t reader : readers_[writer]) {
+      const bool passes_on = widens[writer] && sources_[reader]->is_pointwise();
+      read[reader] +=
+          (passes_on ? read[writer] : made) / static_cast<double>(readers_[writer].size());
+    }
+  }
+  return widens;
+}
+
+/// At each tick at which a reader runs, as many rows are done as without bursts.
+bool CascadeDesign::wait_for_readers(std::size_t writer, std::int32_t ticks_per_turn) {
+  const auto period_of = [](const Pace& pace) { return pace.burst * pace.ticks; };
+  const Pace& first = paces_[readers_[writer].front()];
+  const std::int64_t period = period_of(first);
+  const auto runs_with_first = [&](std::size_t reader) {
+    const Pace& other = paces_[reader];
+    return other.rows == 1 && period_of(other) == period &&
+           (other.tick_of(1) - first.tick_of(1)) % period == 0 &&
+           (other.burst == 1 || sources_[reader]->is_pointwise());
+  };
+  Pace& pace = paces_[writer];
+  if (pace.rows != 1 || period <= std::max<std::int64_t>(pace.ticks, ticks_per_turn) ||
+      period % pace.ticks != 0 || period > limits::kTiledRows || first.tick_of(1) < pace.start ||
+      !std::ranges::all_of(readers_[writer], runs_with_first)) {
+    return false;
+  }
+  const std::int64_t due = (first.tick_of(1) - pace.start) / pace.ticks;
+  pace.burst = static_cast<std::int32_t>(period / pace.ticks);
+  pace.lead = static_cast<std::int32_t>((pace.burst - due % pace.burst) % pace.burst);
+  return true;
+}
+
+bool CascadeDesign::add_bursts(std::int32_t ticks_per_turn, const std::vector<bool>& whole) {
+  const std::vector<bool> widens = find_widening_sources();
+  bool added = false;
+  for (std::size_t writer = sources_.size(); writer-- > 0;) {
+    if (!widens[writer] || whole[writer] || readers_[writer].empty()) continue;
+    added = wait_for_readers(writer, ticks_per_turn) || added;
+  }
+  return added;
+}
+
+std::optional<Ring> CascadeDesign::saved_ring(std::size_t writer,
+                                              std::int32_t ticks_per_turn) const {
+  std::int64_t turns = turns_of(paces_[writer], ticks_per_turn);
+  for (const std::size_t reader : readers_[writer])
+    turns = std::max(turns, turns_of(paces_[reader], ticks_per_turn));
+  Pace longer = paces_[writer];
+  longer.height = limits::kTiledRows;
+  longer.height = longer.done_at(turns * ticks_per_turn);
+
+  bool is_restored = true;
+  for (const std::size_t reader : readers_[writer]) {
+    each_turn(paces_[reader], ticks_per_turn, [&](std::int64_t tick, RowRange /*rows*/) {
+      is_restored = is_restored && longer.done_at(tick) < longer.done_at(tick + ticks_per_turn);
+    });
+  }
+  Ring ring{.tensor = sources_[writer]->output,
+            .slides = true,
+            .carried = true,
+            .saved_until = longer.height};
+  std::int32_t most_new = 0;
+  each_turn(longer, ticks_per_turn, [&](std::int64_t tick, RowRange rows) {
+    most_new = std::max(most_new, rows.end - rows.first);
+    ring.kept_rows =
+        std::max(ring.kept_rows, rows.first - std::min(rows.first, lowest_needed(writer, tick)));
+  });
+  ring.rows = ring.kept_rows + most_new;
+  if (!is_restored || ring.kept_rows == 0 || ring.rows >= paces_[writer].height) return {};
+  return ring;
 }
 
 std::uint64_t CascadeDesign::overlap_distance(std::int32_t ticks_per_turn, std::size_t writer,
@@ -198,7 +299,7 @@ std::uint64_t CascadeDesign::overlap_distance(std::int32_t ticks_per_turn, std::
   std::uint64_t distance = 0;
   for (std::size_t reader = 0; reader < sources_.size(); ++reader) {
     if (std::ranges::count(sources_[reader]->access.row_inputs, input) == 0) continue;
-    each_turn(writer, ticks_per_turn, [&](std::int64_t tick, RowRange rows) {
+    each_turn(paces_[writer], ticks_per_turn, [&](std::int64_t tick, RowRange rows) {
       const std::int32_t done =
           paces_[reader].done_at(reader < writer ? tick + ticks_per_turn : tick);
       const std::int32_t lowest = sources_[reader]->needs_from[done];

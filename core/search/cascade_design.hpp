@@ -17,6 +17,10 @@ struct RowSource {
   RowSource(const Workload& workload, OperatorId id, RowAccess rows);
   RowSource(const Workload& workload, TensorId streamed_input);
 
+  /// Returns how many rows of each row input it has read and will read again, half way down.
+  std::int32_t halo() const;
+  bool is_pointwise() const { return rows_read == rows_written && halo() == 0; }
+
   OperatorId op = kStream;
   TensorId output = 0;
   RowAccess access;
@@ -39,6 +43,19 @@ class CascadeDesign {
   /// `whole` says, for each source, whether its output must exist whole.
   Cascade with_turns_of(std::int32_t ticks_per_turn, const std::vector<bool>& whole) const;
 
+  /// Returns the same loop, shifted so that the slowest stage runs at the end of its turns. Rows
+  /// that it is to read then seldom wait for a further turn.
+  CascadeDesign aligned_to(std::int32_t ticks_per_turn) const;
+  /// Lets stages that widen their rows wait until their readers run, so that the narrower rows are
+  /// the ones that are carried. Returns whether there are any.
+  bool add_bursts(std::int32_t ticks_per_turn, const std::vector<bool>& whole);
+
+  /// Returns the ring of source `writer` with its carried rows in a store. There is none if a
+  /// reader runs in turns in which the writer does not.
+  std::optional<Ring> saved_ring(std::size_t writer, std::int32_t ticks_per_turn) const;
+  /// Returns the sources that read that one's rows, in order.
+  const std::vector<std::size_t>& readers_of(std::size_t writer) const { return readers_[writer]; }
+
   /// Returns how far below the whole input `input` the whole output of source `writer` must start.
   std::uint64_t overlap_distance(std::int32_t ticks_per_turn, std::size_t writer, TensorId input,
                                  std::uint64_t input_row_size) const;
@@ -49,9 +66,10 @@ class CascadeDesign {
   void find_starts();
   Ring ring_for(std::size_t writer, std::int32_t ticks_per_turn) const;
 
-  /// Calls `visit` with the start tick of each turn in which `writer` makes rows.
-  template <class Visit>
-  void each_turn(std::size_t writer, std::int32_t ticks_per_turn, Visit visit) const;
+  /// Returns the lowest row of the writer's that is still to be read at that tick.
+  std::int32_t lowest_needed(std::size_t writer, std::int64_t tick) const;
+  std::vector<bool> find_widening_sources() const;
+  bool wait_for_readers(std::size_t writer, std::int32_t ticks_per_turn);
 
   std::span<const RowSource* const> sources_;
   std::vector<std::vector<std::size_t>> readers_;

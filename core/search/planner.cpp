@@ -1,5 +1,6 @@
 #include "core/search/planner.hpp"
 
+#include <array>
 #include <map>
 #include <numeric>
 #include <stdexcept>
@@ -179,7 +180,7 @@ class Planner {
   void tile(Found& found) {
     const auto find = [&](const std::vector<TensorId>& streamed) {
       Effort share = options_.seconds ? effort_.part(0.3)
-                                      : Effort::of_work(kPlanningWork / 5, options_.heartbeat);
+                                      : Effort::of_work(2 * kPlanningWork / 5, options_.heartbeat);
       return find_tilings(workload_, search_.ordering, streamed, longest_call_, share);
     };
     const std::vector<TensorId> streamed = inputs_to_stream(workload_);
@@ -187,6 +188,7 @@ class Planner {
     streams_ = !streamed.empty() && !tilings.frontier.empty();
     if (tilings.frontier.empty()) tilings = find({});
     frontier_ = std::move(tilings.frontier);
+    drop_slow_tight_tilings();
     if (frontier_.size() == 1 && frontier_[0].cascades.empty()) return;
 
     const std::size_t smallest = smallest_candidate();
@@ -198,6 +200,18 @@ class Planner {
     found.placed = spread(chosen);
     found.bound = {tilings.lower_bound + search_.stacked_bytes, "any order and any tiling by rows"};
     found.trade_off = trade_off(smallest, chosen);
+  }
+
+  void drop_slow_tight_tilings() {
+    const auto lightest_plain = std::ranges::min_element(
+        frontier_, {}, [](const Tiling& one) { return std::pair(one.is_tight, one.load); });
+    if (lightest_plain == frontier_.end() || lightest_plain->is_tight) return;
+    const std::uint64_t load = lightest_plain->load;
+    const std::uint64_t cost = base_cost_ + lightest_plain->added_cost;
+    std::erase_if(frontier_, [&](const Tiling& one) {
+      return one.is_tight &&
+             !options_.is_worth_its_time(load - one.load, base_cost_ + one.added_cost, cost);
+    });
   }
 
   /// A tiling of the frontier is lowered and packed when it is first asked for.
@@ -232,7 +246,10 @@ class Planner {
   /// Of those with the least arena, it returns the cheapest.
   std::size_t smallest_candidate() {
     std::vector<std::size_t> by_load = lightest_first();
-    by_load.resize(std::min(by_load.size(), tries()));
+    // Tight tilings that pack badly must not keep the others from being tried.
+    std::array<std::size_t, 2> seen{};
+    std::erase_if(by_load,
+                  [&](std::size_t i) { return ++seen[frontier_[i].is_tight ? 1 : 0] > tries(); });
     std::size_t best = frontier_[0].cascades.empty() ? 0 : by_load.front();
     for (const std::size_t i : by_load) {
       const std::pair to_beat(candidate(best).arena_bytes(), best);

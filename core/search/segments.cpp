@@ -1,18 +1,22 @@
 #include "core/search/segments.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/base/checked.hpp"
+#include "core/base/limits.hpp"
 #include "core/order/flow.hpp"
+#include "core/plan/budgets.hpp"
 #include "core/search/cascade_costs.hpp"
 #include "core/search/cascade_design.hpp"
+#include "core/search/loop_layout.hpp"
 
 namespace toolkit {
 namespace {
 
-constexpr std::size_t kLongestCascade = 96;
 constexpr std::size_t kSmallGraph = 40;  // It counts steps.
 constexpr std::int32_t kTicksPerTurn[] = {1, 2, 4, 8, 16};
+constexpr std::int32_t kTicksPastTwoStrides = 4;
 constexpr std::uint64_t kWorkPerRow = 25;
 constexpr std::uint64_t kAnyLoad = UINT64_MAX;
 
@@ -39,7 +43,7 @@ order::Problem without_outputs(order::Problem problem, const std::vector<TensorI
   return without_values(std::move(problem), streamed);
 }
 
-class SegmentFinder {
+class SegmentFinder final : public SegmentSupply {
  public:
   SegmentFinder(const Workload& workload, const Ordering& ordering,
                 const std::vector<TensorId>& streamed, std::uint64_t longest_call, Effort& effort)
@@ -70,7 +74,7 @@ class SegmentFinder {
     }
   }
 
-  Segments find() {
+  Segments single_steps() override {
     Segments segments{std::vector<std::vector<Segment>>(order_.size()), lower_bound()};
     for (std::size_t step = 0; step < order_.size(); ++step) {
       if (!sources_[step]) floor_ = std::max(floor_, timeline_.moves[step].cost);
@@ -81,6 +85,11 @@ class SegmentFinder {
         segments.by_last_step[step].push_back(whole_step(step));
     }
     for (std::size_t step = 0; step < order_.size(); ++step) add_lone_stage(step, segments);
+    return segments;
+  }
+
+  Segments find() {
+    Segments segments = single_steps();
     // Short cascades come first, so that the effort is spread over the whole graph.
     std::vector<std::size_t> firsts;
     for (std::size_t step = 0; step < order_.size(); ++step) {
@@ -94,7 +103,61 @@ class SegmentFinder {
     return segments;
   }
 
+  std::vector<Stretch> stretches_from(std::size_t first, std::uint64_t limit) override {
+    std::vector<Stretch> stretches;
+    if (!sources_[first] || !is_narrowest(first, first - 1)) return stretches;
+    std::map<TensorId, std::uint64_t> halos;  // It has the tensors that the stages make.
+    std::uint64_t carried = 0;
+    for (std::size_t end = first + 1; end <= first + kLongestCascade && can_extend(first, end);
+         ++end) {
+      effort_.spend(20 * (end - first));
+      const RowSource& last = *sources_[end - 1];
+      for (const TensorId input : last.access.row_inputs) {
+        if (!halos.contains(input)) continue;
+        const std::uint64_t more =
+            excess(last.halo() * sources_[timeline_.step_of[flow_.writers[input]]]->row_size,
+                   halos[input]);
+        halos[input] += more;
+        carried += more;
+      }
+      if (timeline_.live_before(first) + carried > limit) break;
+      if (flow_.writers[last.output] >= 0 && !flow_.values[last.output].kept)
+        halos[last.output] = 0;
+      const std::uint64_t bound =
+          std::max(timeline_.live_before(first) + carried, timeline_.live_before(end));
+      if (bound <= limit && may_end(first, end)) stretches.push_back({first, end, bound});
+    }
+    return stretches;
+  }
+
+  std::vector<Segment> tight_cascades(const Stretch& stretch, std::uint64_t ceiling) override {
+    std::vector<Segment> segments;
+    const Members members = members_of(stretch.first, stretch.end);
+    effort_.spend(kWorkPerRow * members.rows);
+    const std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
+    for (const std::int32_t ticks_per_turn : kTicksPerTurn) {
+      if (!design) break;
+      const std::size_t before = segments.size();
+      CascadeDesign tight = design->aligned_to(ticks_per_turn);
+      add_tight(tight, ticks_per_turn, members, ceiling, segments);
+      if (tight.add_bursts(ticks_per_turn, members.whole))
+        add_tight(tight, ticks_per_turn, members, ceiling, segments);
+      // Higher bands carry fewer rows past a stride, so the load may fall before it rises.
+      if (ticks_per_turn >= kTicksPastTwoStrides && segments.size() == before) break;
+    }
+    return segments;
+  }
+
  private:
+  /// These are the streams and the steps [first, end), as CascadeDesign takes them.
+  struct Members {
+    std::size_t first = 0;
+    std::size_t end = 0;
+    std::vector<const RowSource*> sources;
+    std::vector<bool> whole;
+    std::uint64_t rows = 0;  // It measures the work of designing their loop.
+  };
+
   const Operator& op(std::size_t step) const { return subgraph_.operators[order_[step]]; }
   const order::Task& task(std::size_t step) const { return flow_.tasks[timeline_.sequence[step]]; }
   std::uint64_t rounded(std::uint64_t bytes) const { return align_up(bytes, workload_.granule()); }
@@ -171,14 +234,22 @@ class SegmentFinder {
     if (peak > floor_) add_cascades(step, step + 1, peak, segments);
   }
 
+  /// Returns whether a cascade from `first` that has the steps before the last can have that too.
+  bool can_extend(std::size_t first, std::size_t end) const {
+    return end <= order_.size() && sources_[end - 1] && can_read_inside(first, end - 1) &&
+           (first <= first_stream_reader_ || !reads_streams(first, end));
+  }
+
+  bool may_end(std::size_t first, std::size_t end) const {
+    if (reads_streams(first, end) && end <= streams_end_) return end == streams_end_;
+    return end - first >= 2 && is_narrowest(end, end);
+  }
+
   /// Adds the cascades over [first, end). Returns false if no longer one can be of use.
   bool extend(std::size_t first, std::size_t end, Segments& segments) {
-    if (end > order_.size() || !sources_[end - 1] || !can_read_inside(first, end - 1)) return false;
+    if (!can_extend(first, end)) return false;
+    if (!may_end(first, end)) return true;
     const bool streams = reads_streams(first, end);
-    if (streams && first > first_stream_reader_) return false;
-    if (streams && end < streams_end_) return true;
-    const bool completes_streams = streams && end == streams_end_;
-    if (!completes_streams && (end - first < 2 || !is_narrowest(end, end))) return true;
     std::uint64_t peak = 0;
     for (std::size_t step = first; step < end; ++step)
       peak = std::max(peak, whole_step(step).load_without_overlap);
@@ -187,46 +258,82 @@ class SegmentFinder {
     return add_cascades(first, end, streams ? kAnyLoad : peak, segments);
   }
 
-  /// Adds one for each height of bands whose load is below `peak`. Returns as `extend` does.
-  bool add_cascades(std::size_t first, std::size_t end, std::uint64_t peak, Segments& segments) {
+  Members members_of(std::size_t first, std::size_t end) const {
     const bool streams = reads_streams(first, end);
-    std::vector<const RowSource*> sources;
-    std::vector<bool> whole;
-    std::uint64_t rows = 0;
+    Members members{first, end};
     for (const RowSource& stream : std::span(streams_).first(streams ? streams_.size() : 0)) {
-      sources.push_back(&stream);
-      whole.push_back(false);
+      members.sources.push_back(&stream);
+      members.whole.push_back(false);
     }
     for (std::size_t step = first; step < end; ++step) {
-      sources.push_back(&*sources_[step]);
-      whole.push_back(sources.back()->access.accumulates ||
-                      is_needed_from(sources.back()->output, end));
-      rows += sources.back()->height + 8;
+      const RowSource& source = *sources_[step];
+      members.sources.push_back(&source);
+      members.whole.push_back(source.access.accumulates || is_needed_from(source.output, end));
+      members.rows += source.height + 8;
     }
-    const std::optional<CascadeDesign> design = CascadeDesign::make(sources);
+    return members;
+  }
+
+  /// Returns the segment's loads without the buffers of its loop, and gives the loop its overlap.
+  Segment around(const CascadeDesign& design, const Members& members, Cascade& cascade) const {
+    const auto& [first, end, sources, whole, rows] = members;
+    Segment segment{.first = first, .load_without_overlap = timeline_.live_before(first)};
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (whole[i]) segment.load_without_overlap += flow_.values[sources[i]->output].size;
+    }
+    segment.load =
+        segment.load_without_overlap - choose_overlap(design, sources, whole, end, cascade);
+    return segment;
+  }
+
+  static Segment with_loop(Segment segment, Cascade cascade, std::uint64_t bytes,
+                           std::uint64_t added_cost) {
+    return {segment.first, std::make_shared<const Cascade>(std::move(cascade)),
+            segment.load + bytes, segment.load_without_overlap + bytes, added_cost};
+  }
+
+  /// Adds one for each height of bands whose load is below `peak`. Returns as `extend` does.
+  bool add_cascades(std::size_t first, std::size_t end, std::uint64_t peak, Segments& segments) {
+    const Members members = members_of(first, end);
+    const std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
     for (const std::int32_t ticks_per_turn : kTicksPerTurn) {
-      effort_.spend(kWorkPerRow * rows);
+      effort_.spend(kWorkPerRow * members.rows);
       if (!design) break;
-      Cascade cascade = design->with_turns_of(ticks_per_turn, whole);
+      Cascade cascade = design->with_turns_of(ticks_per_turn, members.whole);
       const auto [carried, transient] = ring_bytes(cascade, first);
       if (ticks_per_turn == 1 && carried >= peak) return false;
       const auto [added_cost, has_long_call] = costs_.of(cascade);
       // A step that must run by rows gets the lowest bands, however long those take.
       if (has_long_call && (ticks_per_turn > 1 || peak != kAnyLoad)) break;
-      Segment segment{.first = first, .added_cost = added_cost};
-      segment.load_without_overlap = timeline_.live_before(first) + carried + transient;
-      for (std::size_t i = 0; i < sources.size(); ++i) {
-        if (whole[i]) segment.load_without_overlap += flow_.values[sources[i]->output].size;
-      }
-      segment.load =
-          segment.load_without_overlap - choose_overlap(*design, sources, whole, end, cascade);
-      if (segment.load >= peak) break;
+      const Segment outside = around(*design, members, cascade);
+      if (outside.load + carried + transient >= peak) break;
       const bool one_turn = cascade.turns <= 1;
-      segment.cascade = std::make_shared<const Cascade>(std::move(cascade));
-      segments.by_last_step[end - 1].push_back(std::move(segment));
+      segments.by_last_step[end - 1].push_back(
+          with_loop(outside, std::move(cascade), carried + transient, added_cost));
       if (one_turn) break;
     }
     return true;
+  }
+
+  /// Adds the loop as it is, and with its rings saved if that is smaller.
+  void add_tight(const CascadeDesign& design, std::int32_t ticks_per_turn, const Members& members,
+                 std::uint64_t ceiling, std::vector<Segment>& segments) {
+    effort_.spend(kWorkPerRow * members.rows);
+    Cascade cascade = design.with_turns_of(ticks_per_turn, members.whole);
+    if (cascade.turns * ticks_per_turn > limits::kTicks) return;
+    const Segment outside = around(design, members, cascade);
+    const auto add = [&](Cascade loop, std::uint64_t bytes) {
+      const auto [added_cost, has_long_call] = costs_.of(loop);
+      if (!has_long_call)
+        segments.push_back(with_loop(outside, std::move(loop), bytes, added_cost));
+    };
+    const auto [carried, transient] = ring_bytes(cascade, members.first);
+    const std::uint64_t room = excess(ceiling, outside.load);
+    if (carried + transient < room) add(cascade, carried + transient);
+    if (const auto bytes = save_rings(workload_, design, members.sources,
+                                      std::min(room, carried + transient), cascade, effort_)) {
+      add(std::move(cascade), *bytes);
+    }
   }
 
   /// A stage cannot read whole what another makes by rows, nor anything of one that accumulates.
@@ -340,6 +447,12 @@ Segments find_segments(const Workload& workload, const Ordering& ordering,
                        const std::vector<TensorId>& streamed, std::uint64_t longest_call,
                        Effort& effort) {
   return SegmentFinder(workload, ordering, streamed, longest_call, effort).find();
+}
+
+std::unique_ptr<SegmentSupply> supply_segments(const Workload& workload, const Ordering& ordering,
+                                               const std::vector<TensorId>& streamed,
+                                               std::uint64_t longest_call, Effort& effort) {
+  return std::make_unique<SegmentFinder>(workload, ordering, streamed, longest_call, effort);
 }
 
 }  // namespace toolkit

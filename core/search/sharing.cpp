@@ -209,6 +209,7 @@ class Chooser {
     }
     if (id_ != lowering_.program.entry) return;
     for (const Cascade& cascade : lowering_.schedule.cascades) {
+      if (rigidity_ != Rigidity::views_only) take_ties(cascade);
       const std::optional<CascadeOverlap>& overlap = cascade.overlap;
       if (overlap &&
           std::ranges::count(cascade.stages, last_reader[storage[overlap->input]], &Stage::op) != 0)
@@ -218,6 +219,17 @@ class Chooser {
   }
 
  private:
+  void take_ties(const Cascade& cascade) {
+    const Program& program = lowering_.program;
+    for (const auto& [id, base, distance] : cascade.ties) {
+      const pack::Tie tie{program.find(id), program.find(base), distance};
+      if (tie.buffer != kNoBuffer && tie.base != kNoBuffer &&
+          distance % program.buffers[tie.buffer].alignment == 0) {
+        sharing_.ties.push_back(tie);
+      }
+    }
+  }
+
   /// A device reads until its wait, so no operator before that is the last reader.
   void spare_inputs_of_devices(const Subgraph& subgraph,
                                std::vector<OperatorId>& last_reader) const {

@@ -12,9 +12,11 @@ namespace toolkit {
 
 /// This is a way to split the entry subgraph's steps into cascades and whole operators.
 struct Tiling {
+  std::vector<OperatorId> order;  // It is that of the entry subgraph.
   std::vector<std::shared_ptr<const Cascade>> cascades;
   std::uint64_t load = 0;  // It is the most bytes live at once, permanent buffers aside.
   std::uint64_t added_cost = 0;
+  bool is_tight = false;  // It needs other orders or tight loops to reach its load.
 };
 
 struct Tilings {
@@ -25,8 +27,9 @@ struct Tilings {
   std::uint64_t lower_bound = 0;
 };
 
-/// The tilings follow the order of `ordering`. With `streamed` inputs every tiling streams them
-/// all, and there may be none. Each keeps its calls within `longest_call` where rows allow that.
+/// The tilings follow the order of `ordering`, except where another lets them take less room than
+/// that order can. With `streamed` inputs every tiling streams them all, and there may be none.
+/// Each keeps its calls within `longest_call` where rows allow that.
 Tilings find_tilings(const Workload& workload, const Ordering& ordering,
                      const std::vector<TensorId>& streamed, std::uint64_t longest_call,
                      Effort& effort);

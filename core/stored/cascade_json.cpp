@@ -11,8 +11,10 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json pace_json(const Pace& pace) {
-  return {
+  Json json{
       {"rows", pace.rows}, {"ticks", pace.ticks}, {"start", pace.start}, {"height", pace.height}};
+  if (pace.burst != 1) json.update({{"burst", pace.burst}, {"lead", pace.lead}});
+  return json;
 }
 
 void describe_loop(const Cascade& cascade, Json& json) {
@@ -29,6 +31,7 @@ void describe_loop(const Cascade& cascade, Json& json) {
                              {"kept_rows", ring.kept_rows},
                              {"slides", ring.slides},
                              {"carried", ring.carried}});
+    if (ring.is_saved()) json["rings"].back()["saved_until"] = ring.saved_until;
   }
 }
 
@@ -37,15 +40,32 @@ std::int32_t read_rows(const JsonReader& json, std::int32_t least) {
 }
 
 Pace read_pace(const JsonReader& json) {
-  return {read_rows(json.at("rows"), 1), read_rows(json.at("ticks"), 1),
-          json.at("start").integer(-limits::kTicks, limits::kTicks),
-          read_rows(json.at("height"), 1)};
+  Pace pace{read_rows(json.at("rows"), 1), read_rows(json.at("ticks"), 1),
+            json.at("start").integer(-limits::kTicks, limits::kTicks),
+            read_rows(json.at("height"), 1)};
+  if (const auto burst = json.find("burst")) {
+    pace.burst = read_rows(*burst, 1);
+    pace.lead = static_cast<std::int32_t>(json.at("lead").integer(0, pace.burst - 1));
+  }
+  return pace;
 }
 
 TensorId read_image(const JsonReader& json, const Subgraph& subgraph) {
   const auto id = static_cast<TensorId>(json.integer(0, std::ssize(subgraph.tensors) - 1));
   if (!has_rows(subgraph.tensors[id])) json.fail("that tensor has no rows");
   return id;
+}
+
+Ring read_ring(const JsonReader& json, const Subgraph& subgraph) {
+  Ring ring{read_image(json.at("tensor"), subgraph), read_rows(json.at("rows"), 1),
+            read_rows(json.at("kept_rows"), 0), json.at("slides").boolean(),
+            json.at("carried").boolean()};
+  if (const auto until = json.find("saved_until")) {
+    ring.saved_until = read_rows(*until, 1);
+    if (!ring.slides || !ring.carried || ring.kept_rows == 0)
+      until->fail("only a ring that slides and carries rows can be saved");
+  }
+  return ring;
 }
 
 }  // namespace
@@ -88,9 +108,7 @@ std::vector<Cascade> read_cascades(const JsonReader& groups, const Graph& graph,
       json.fail("it needs a pace for each of its steps");
     }
     for (const JsonReader& ring : json.at("rings").items()) {
-      cascade.rings.push_back({read_image(ring.at("tensor"), subgraph),
-                               read_rows(ring.at("rows"), 1), read_rows(ring.at("kept_rows"), 0),
-                               ring.at("slides").boolean(), ring.at("carried").boolean()});
+      cascade.rings.push_back(read_ring(ring, subgraph));
       if (std::erase(written, cascade.rings.back().tensor) == 0)
         ring.fail("the cascade does not write that tensor");
     }

@@ -1,5 +1,7 @@
 #include "core/verify/row_loop.hpp"
 
+#include <utility>
+
 namespace toolkit {
 namespace {
 
@@ -179,6 +181,25 @@ void RowLoop::play(const Slide& statement, RowRange rows) {
     return;
   }
   labels_.move({ring, move.offset, move.size}, {ring, 0, move.size}, {{}, "a slide"});
+}
+
+void RowLoop::play(const Save& statement, RowRange rows) {
+  const BufferIndex ring = statement.ring.buffer;
+  std::int32_t& top = tops_[ring];
+  const SlideMove move = save(statement.ring, statement.kept_rows, top, rows.end);
+  const std::uint64_t room = playback_.program.buffers[ring].size / statement.ring.row_bytes;
+  if (std::cmp_greater(move.top - top + statement.kept_rows, room)) {
+    playback_.faults.corruption("the buffer of ", labels_.name(ring), " cannot hold rows [", top,
+                                ", ", rows.end, ") for its save");
+    return;
+  }
+  top = move.top;
+  labels_.move({ring, move.offset, move.size}, {statement.store, 0, move.size}, {{}, "a save"});
+}
+
+void RowLoop::play(const Restore& statement) {
+  labels_.move({statement.store, 0, statement.bytes()},
+               {statement.ring.buffer, 0, statement.bytes()}, {{}, "a restore"});
 }
 
 void RowLoop::finish(const Loop& loop) {

@@ -19,6 +19,8 @@ class RowLoop {
   /// Returns whether these are the output's first rows.
   bool play(const Write& write, RowRange rows);
   void play(const Slide& statement, RowRange rows);
+  void play(const Save& statement, RowRange rows);
+  void play(const Restore& statement);
   /// Reports what the loop has begun and not finished.
   void finish(const Loop& loop);
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <set>
+#include <utility>
 
 #include "core/base/limits.hpp"
 #include "core/graph/control_flow.hpp"
@@ -56,11 +57,12 @@ bool is_declared_well(const Workload& workload, const Program& program, BufferIn
   return index == 0 || program.buffers[index - 1].id < buffer.id;
 }
 
-/// Emitted C keeps the top row of a sliding ring in a variable that its one Slide declares.
+/// Emitted C keeps the top row of a sliding ring in a variable that its one Slide or Save
+/// declares.
 bool slides_each_ring_once(const Loop& loop) {
   std::set<BufferIndex> rings;
-  for (const Slide* slide : statements_of_kind<Slide>(loop.body)) {
-    if (!rings.insert(slide->ring.buffer).second) return false;
+  for (const View& ring : sliding_rings(loop)) {
+    if (!rings.insert(ring.buffer).second) return false;
   }
   const auto has_slide = [&](const View& view) {
     return !view.slides || rings.contains(view.buffer);
@@ -166,11 +168,22 @@ class FormCheck {
     return scope == Scope::band && slide.ring.slides && is_known(slide.ring) &&
            slide.kept_rows >= 0 && slide.kept_rows <= limits::kTiledRows;
   }
+  bool holds(const SavedRows& rows, Scope scope) const {
+    const auto has_room = [&](BufferIndex buffer) {
+      return exists(buffer) && std::cmp_less_equal(rows.kept_rows, program_.buffers[buffer].size /
+                                                                       rows.ring.row_bytes);
+    };
+    return scope == Scope::band && rows.ring.slides && is_known(rows.ring) &&
+           rows.ring.row_bytes != 0 && rows.kept_rows >= 1 &&
+           rows.kept_rows <= limits::kTiledRows && has_room(rows.ring.buffer) &&
+           has_room(rows.store);
+  }
   bool holds(const Band& band, Scope scope) const {
     const auto in_range = [](std::int64_t rows) { return rows >= 1 && rows <= limits::kTiledRows; };
     return scope == Scope::loop && in_range(band.pace.rows) && in_range(band.pace.ticks) &&
            in_range(band.pace.height) && band.pace.start >= -limits::kTicks &&
-           band.pace.start <= limits::kTicks && holds(band.body, Scope::band);
+           band.pace.start <= limits::kTicks && in_range(band.pace.burst) && band.pace.lead >= 0 &&
+           band.pace.lead < band.pace.burst && holds(band.body, Scope::band);
   }
   bool holds(const Loop& loop, Scope scope) const {
     return scope == Scope::procedure && loop.turns >= 1 && loop.turns <= limits::kTicks &&

@@ -193,6 +193,8 @@ class Player {
                            if (rows_loop.play(write, rows)) written_outputs_.insert(write.output);
                          },
                          [&](const Slide& slide) { rows_loop.play(slide, rows); },
+                         [&](const Save& saved) { rows_loop.play(saved, rows); },
+                         [&](const Restore& saved) { rows_loop.play(saved); },
                          [](const auto& /*not_well_formed_here*/) {},
                      },
                      statement.is);

@@ -21,7 +21,7 @@ LIMITS = {
     "mlperf_kws_int8": (7_168, 7_168),
     "tflm_person_detect": (24_576, 16_384),
     "emza_ssd_slim_int8": (65_536, 65_536),
-    "tflm_mobilenet_v2_pytorch_int8": (290_000, 160_000),
+    "tflm_mobilenet_v2_pytorch_int8": (290_000, 98_304),
 }
 
 

@@ -52,6 +52,8 @@ def _may_share(plan: Plan, earlier: Buffer, later: Buffer) -> bool:
     the two, or a loop that starts from a tensor which nothing reads later."""
     if earlier["kind"] != "tensor" or later["kind"] != "tensor":
         return False
+    if "slot" in earlier or "slot" in later:  # A store lies only on its own ring.
+        return bool(earlier["index"] == later["index"])
     if earlier["upper"] == later["lower"] + 1:
         return True
     if _trails(plan, earlier, later) or _trails(plan, later, earlier):

@@ -124,7 +124,9 @@ TEST_SUITE("cascade") {
                         .stream_input = seed % 3 == 0,
                         .stream_output = seed % 5 < 2};
       const Target small = target_for(profile, Goal::size);
-      const Plan least = make_plan(workload_of(graph, small, rules));
+      // These networks are too small for tight loops to be worth their time.
+      PlanOptions options{.bytes_per_percent = 0};
+      const Plan least = make_plan(workload_of(graph, small, rules), options);
       REQUIRE(checked_run(least, small) == "");
       REQUIRE(least.bound.bytes <= least.totals.arena_bytes);
       tiled += least.schedule.cascades.empty() ? 0 : 1;
@@ -133,7 +135,8 @@ TEST_SUITE("cascade") {
       hurried.profile.goal = Goal::speed;
       std::uint64_t cost = least.totals.cost;
       for (const std::uint64_t quarters : {4, 5, 7}) {
-        const Plan plan = make_plan(hurried, {.budget = least.totals.ram_bytes * quarters / 4});
+        options.budget = least.totals.ram_bytes * quarters / 4;
+        const Plan plan = make_plan(hurried, options);
         REQUIRE(plan.fits());
         REQUIRE(plan.totals.cost <= cost);
         cost = plan.totals.cost;

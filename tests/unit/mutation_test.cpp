@@ -35,7 +35,8 @@ struct Subject {
     if (seed % 7 < 2) return make_plan(workload_of(random_control_flow(seed), target, rules));
     rules.stream_input = inputs >= 4;
     rules.stream_output = seed % 3 == 0;
-    if (seed % 49 > 3) return make_plan(workload_of(random_network(seed), target, rules));
+    if (seed % 49 > 3)
+      return make_plan(workload_of(random_network(seed), target, rules), {.bytes_per_percent = 0});
     rules.rewrite = true;
     return plan_model(read_model(TOOLKIT_PROFILE_DIR "/../examples/digits_int8.tflite"),
                       {target, mcu_target()}, rules);
@@ -57,7 +58,7 @@ class Mutant {
         {"two statements swapped", &Mutant::swap_statements},
         {"a loop bound changed", &Mutant::change_loop_bound},
         {"a pace shifted", &Mutant::shift_pace},
-        {"a slide's kept rows changed", &Mutant::change_kept_rows},
+        {"a ring's kept rows changed", &Mutant::change_kept_rows},
         {"a statement dropped", &Mutant::drop_statement},
         {"a statement repeated", &Mutant::repeat_statement},
         {"an operand redirected", &Mutant::redirect_operand},
@@ -147,7 +148,7 @@ class Mutant {
     Band* band = pick(all_of_kind<Band>(program));
     if (band == nullptr) return false;
     Pace& pace = band->pace;
-    switch (below(6)) {
+    switch (below(7)) {
       case 0:
         ++pace.rows;
         break;
@@ -158,6 +159,10 @@ class Mutant {
         pace.height += nudge(1);
         is_safe_to_run = false;
         break;
+      case 3:
+        pace.lead = static_cast<std::int32_t>(below(++pace.burst));
+        is_safe_to_run = false;
+        break;
       default:
         pace.start += nudge(2);
     }
@@ -165,9 +170,13 @@ class Mutant {
   }
 
   bool change_kept_rows() {
-    Slide* slide = pick(all_of_kind<Slide>(program));
-    if (slide == nullptr) return false;
-    slide->kept_rows += slide->kept_rows == 0 ? 1 : nudge(1);
+    std::vector<std::int32_t*> counts;
+    for (Slide* slide : all_of_kind<Slide>(program)) counts.push_back(&slide->kept_rows);
+    for (Save* rows : all_of_kind<Save>(program)) counts.push_back(&rows->kept_rows);
+    for (Restore* rows : all_of_kind<Restore>(program)) counts.push_back(&rows->kept_rows);
+    std::int32_t* kept_rows = pick(counts);
+    if (kept_rows == nullptr) return false;
+    *kept_rows += *kept_rows == 0 ? 1 : nudge(1);
     return true;
   }
 
@@ -238,6 +247,7 @@ void count_features(Program program, std::map<std::string, std::size_t>& counts)
   count("a streamed input", !all_of_kind<Read>(program).empty());
   count("a streamed output", !all_of_kind<Write>(program).empty());
   count("a slide", !all_of_kind<Slide>(program).empty());
+  count("a saved ring", !all_of_kind<Save>(program).empty());
   count("an accumulator", std::ranges::any_of(all_of_kind<Call>(program), accumulates));
   count("an if", !all_of_kind<If>(program).empty());
   count("a while", !all_of_kind<While>(program).empty());

@@ -273,6 +273,8 @@ std::vector<View*> views_of(Program& program) {
   for (Read* read : all_of_kind<Read>(program)) views.push_back(&read->to);
   for (Write* write : all_of_kind<Write>(program)) views.push_back(&write->from);
   for (Slide* slide : all_of_kind<Slide>(program)) views.push_back(&slide->ring);
+  for (Save* rows : all_of_kind<Save>(program)) views.push_back(&rows->ring);
+  for (Restore* rows : all_of_kind<Restore>(program)) views.push_back(&rows->ring);
   return views;
 }
 
@@ -284,6 +286,8 @@ std::vector<BufferIndex*> other_uses_of(Program& program) {
     uses.push_back(&step->accumulator);
   }
   for (Copy* copy : all_of_kind<Copy>(program)) uses.insert(uses.end(), {&copy->from, &copy->to});
+  for (Save* rows : all_of_kind<Save>(program)) uses.push_back(&rows->store);
+  for (Restore* rows : all_of_kind<Restore>(program)) uses.push_back(&rows->store);
   for (Fill* fill : all_of_kind<Fill>(program)) uses.push_back(&fill->buffer);
   for (If* branch : all_of_kind<If>(program)) uses.push_back(&branch->condition);
   for (While* loop : all_of_kind<While>(program)) uses.push_back(&loop->condition);

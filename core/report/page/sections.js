@@ -135,6 +135,7 @@ function showCascades() {
     numberColumn("Rows at a time", (cascade) => cascade.band),
     numberColumn("Turns", (cascade) => cascade.turns),
     numberColumn("Rings", (cascade) => cascade.rings.length),
+    numberColumn("Saved between turns", (cascade) => cascade.rings.filter((ring) => ring.saved_until).length),
     numberColumn("Ring bytes", (cascade) => ringBytes.get(cascade) ?? 0),
     textColumn("Operators", stages, "prose"),
   ], cascades);

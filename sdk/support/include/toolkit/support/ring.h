@@ -40,4 +40,13 @@ TK_RING_FUNCTION int32_t tk_ring_slide(uint8_t* ring, size_t row_bytes, int32_t 
   return next;
 }
 
+/* Does the same, but the rows go to `store`, which may overlap the ring. They must be put back at
+ * the ring's start before it is used again. */
+TK_RING_FUNCTION int32_t tk_ring_save(uint8_t* store, const uint8_t* ring, size_t row_bytes,
+                                      int32_t kept, int32_t top, int32_t done) {
+  const int32_t next = done > kept ? done - kept : 0;
+  memmove(store, ring + (size_t)tk_ring_slot(next, top, 0) * row_bytes, (size_t)kept * row_bytes);
+  return next;
+}
+
 #endif
