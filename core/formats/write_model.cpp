@@ -30,6 +30,14 @@ constexpr std::array<std::string_view, 7> kIndexedMetadata{
 /// Returns the version that TFLite's converter gives an operator of the kinds that passes make.
 /// LiteRT refuses one above its own, so a changed operator may not keep that of its former kind.
 std::int32_t version_of_new(const Subgraph& subgraph, const Operator& op) {
+  if (op.code == OpCode::DEQUANTIZE || op.code == OpCode::GATHER || op.code == OpCode::FILL) {
+    const bool fills = op.code == OpCode::FILL;
+    const TensorId typed = (op.code == OpCode::DEQUANTIZE ? op.inputs : op.outputs)[0];
+    const ElementType type = subgraph.tensors[typed].type;
+    if (type == ElementType::int8) return fills ? 3 : 2;
+    if (type == ElementType::boolean) return fills ? 2 : 3;
+    if (type == ElementType::int16) return op.code == OpCode::GATHER ? 4 : 3;
+  }
   const bool pads = op.code == OpCode::PAD || op.code == OpCode::PADV2;
   if (!pads && op.code != OpCode::TRANSPOSE) return 1;
   const Tensor& input = subgraph.tensors[op.inputs[0]];

@@ -49,6 +49,11 @@ bool may_be_item(const Tensor& item, const Tensor& sequence, std::size_t axis) {
   return true;
 }
 
+bool is_all_along(const Tensor& item, const Tensor& sequence, std::size_t axis) {
+  return sequence.shape.size() == item.shape.size() && !is_free(sequence, axis) &&
+         sequence.shape[axis] == item.shape[axis];
+}
+
 void erase_unused_chain(Editor& editor, TensorId tensor) {
   std::vector<TensorId> open{tensor};
   while (!open.empty()) {
@@ -79,17 +84,22 @@ bool replace_splice(Editor& editor, OperatorId id) {
   const auto head = slice_along(editor, join.inputs[0], axis, rank);
   const auto tail = slice_along(editor, join.inputs[2], axis, rank);
   if (!head || !tail || head->source != tail->source || !head->begin.is(0) || !tail->size.is(-1) ||
-      head->size.base == kNoTensor || head->size.base != tail->begin.base ||
+      head->size.base != tail->begin.base ||
       head->size.offset + item.shape[axis] != tail->begin.offset ||
       !may_be_item(item, editor.tensor(head->source), axis) ||
       !same_encoding(item, editor.tensor(join.outputs[0]))) {
     return false;
   }
-  const TensorId corner = add_corner(editor, id, head->size.holder, axis, rank);
-  editor.replace(id, {.code = OpCode::DYNAMIC_UPDATE_SLICE,
-                      .inputs = {head->source, join.inputs[1], corner},
-                      .outputs = join.outputs,
-                      .origin = join.origin});
+  if (head->size.base != kNoTensor) {
+    const TensorId corner = add_corner(editor, id, head->size.holder, axis, rank);
+    editor.replace(id, {.code = OpCode::DYNAMIC_UPDATE_SLICE,
+                        .inputs = {head->source, join.inputs[1], corner},
+                        .outputs = join.outputs,
+                        .origin = join.origin});
+  } else if (!head->size.is(0) || !is_all_along(item, editor.tensor(head->source), axis) ||
+             !editor.bypass(id, join.inputs[1])) {
+    return false;
+  }
   erase_unused_chain(editor, join.inputs[0]);
   erase_unused_chain(editor, join.inputs[2]);
   return true;

@@ -12,8 +12,9 @@
 
 namespace toolkit {
 
-/// Replaces each such splice whose place only the run gives, and returns how many. Shapes may still
-/// be placeholders.
+/// Replaces each such splice whose place only the run gives, and returns how many. One into a
+/// sequence of one item becomes that item, since TFLM has no empty slices. Shapes may still be
+/// placeholders.
 std::size_t replace_splices(Graph& graph);
 
 }  // namespace toolkit

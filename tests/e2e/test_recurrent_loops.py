@@ -240,6 +240,15 @@ def test_a_list_without_a_plain_form_is_refused_with_the_cause(tmp_path):
     assert "must have 2 inputs" in refusal(model, tmp_path)
 
 
+def test_a_splice_into_one_item_leaves_tflm_no_empty_slice(tmp_path):
+    main = Subgraph([Tensor([1, 1, 8]), *vectors(1)])
+    main.outputs = [splice(main, *main.inputs, ints(0), ints(1))]
+    model = Model([main]).save(tmp_path / "m.tflite")
+    cli.plan(model, "mcu", "--runtime", "tflm", "-o", tmp_path / "p.tflite")
+    old, item = features(1, 8), -features(1, 8)[0]
+    assert_close(tflm.run(tmp_path / "p.tflite", [[old, item]]).outputs[0], item[None])
+
+
 def test_a_splice_that_changes_the_length_is_no_update(tmp_path):
     body = Subgraph([scalar(), Tensor([4, 1, 8]), *vectors(1)])
     count, whole, item = body.inputs

@@ -43,7 +43,7 @@ def _trails(plan: Plan, output: Buffer, source: Buffer) -> bool:
 
 def _is_last_read_by(plan: Plan, tensor: int, step: dict[str, Any]) -> bool:
     peers = [other for other in plan["steps"] if other["subgraph"] == step["subgraph"]]
-    return [other for other in peers if tensor in other["inputs"]][-1] == step
+    return [other for other in peers if tensor in other["inputs"]][-1] is step
 
 
 def _may_share(plan: Plan, earlier: Buffer, later: Buffer) -> bool:
