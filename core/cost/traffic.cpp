@@ -58,7 +58,8 @@ std::vector<Traffic> step_traffic(const Workload& workload, const Program& progr
   const Subgraph& subgraph = workload.graph.subgraphs[step.op.subgraph];
   const Operator& op = workload.graph[step.op];
   const KernelChoice& kernel = workload.kernel(step.op);
-  if (workload.runtime.shares && !op.inputs.empty() && kernel.inputs[0].allows(TK_SHARE_VIEW)) {
+  if (workload.runtime.shares && !op.inputs.empty() && kernel.inputs[0].allows(TK_SHARE_VIEW) &&
+      !step.inputs[0].is_ring() && std::ranges::none_of(step.outputs, &View::is_ring)) {
     return traffic;
   }
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {

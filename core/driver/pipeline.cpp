@@ -18,6 +18,7 @@
 #include "core/lower/memory_needs.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/shapes/operator_rules.hpp"
+#include "core/stages/stages.hpp"
 
 namespace toolkit {
 namespace {
@@ -164,9 +165,9 @@ Plan with_lower_peak(Plan best, Plan start, const ModelFile& model, const Target
   return plan;
 }
 
-/// The passes were judged by whole operators. Once rows count, the model as given or one with
-/// blocks split by channels may do better. Which are tried does not depend on the budgets, so that
-/// a larger one still never gives a costlier plan.
+/// The passes were judged by whole operators. Once rows count, the model as given, one with
+/// blocks split by channels or one with time as its rows may do better. Which are tried does not
+/// depend on the budgets, so that a larger one still never gives a costlier plan.
 Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
                   const Targets& targets, const Rules& rules, const PlanOptions& options,
                   CostBook& costs) {
@@ -190,6 +191,8 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
   const Plan least = is_smallest ? plan : smallest(unfused);
 
   std::vector<Rules> variants = with_channel_splits(rules, unfused, least);
+  if (has_sequences(unfused.graph.subgraphs[unfused.entry]))
+    variants.emplace_back(rules).time_as_rows = true;
   if (!least.trade_off.empty() && !least.workload.changes.empty() &&
       least.workload.edge_changes.empty() && !rules.logits) {
     Rules& as_given = variants.emplace_back(rules);

@@ -100,6 +100,7 @@ RewriteSettings rewrite_settings(const Graph& graph, const Targets& targets, con
                            .channels_last_edges = rules.channels_last_edges,
                            .logits = rules.logits,
                            .int8_edges = rules.int8_edges,
+                           .time_as_rows = rules.time_as_rows,
                            .runner = std::bind_front(runner, std::cref(targets.device)),
                            .runners = std::move(runners),
                            .evaluate = std::bind_front(evaluate, std::cref(targets.reference)),

@@ -69,7 +69,54 @@ Window window_of(const Subgraph& subgraph, const Operator& op) {
                       "dilation_w_factor", "padding_left")};
 }
 
+std::optional<std::vector<SliceAxis>> slice_axes(const Subgraph& subgraph, const Operator& op) {
+  const bool is_strided = op.code == OpCode::STRIDED_SLICE;
+  if ((!is_strided && op.code != OpCode::SLICE) || op.inputs.size() != (is_strided ? 4U : 3U) ||
+      op.outputs.size() != 1 || std::ranges::count(op.inputs, kNoTensor) != 0 ||
+      op.options.integer("ellipsis_mask") != 0 || op.options.integer("new_axis_mask") != 0) {
+    return {};
+  }
+  const Shape& shape = subgraph.tensors[op.inputs[0]].shape;
+  const auto begins = subgraph.tensors[op.inputs[1]].integers();
+  if (!begins || begins->size() > std::min<std::size_t>(shape.size(), 32)) return {};
+  const auto steps = is_strided ? subgraph.tensors[op.inputs[3]].integers()
+                                : std::vector<std::int64_t>(begins->size(), 1);
+  if (!steps || steps->size() != begins->size()) return {};
+  std::vector<SliceAxis> axes(shape.size());
+  for (std::size_t axis = 0; axis < begins->size(); ++axis) {
+    if ((*steps)[axis] <= 0 || (*steps)[axis] > INT32_MAX) return {};
+    const bool is_masked = (op.options.integer("begin_mask") >> axis & 1) != 0;
+    const std::int64_t begin = is_masked ? 0 : (*begins)[axis];
+    axes[axis] = {std::clamp<std::int64_t>(begin < 0 ? begin + shape[axis] : begin, 0, shape[axis]),
+                  (*steps)[axis]};
+  }
+  return axes;
+}
+
+/// Returns the byte at which a slice's output starts in its input, if it is one run of those bytes.
+static std::optional<std::uint64_t> slice_offset(const Subgraph& subgraph, const Operator& op) {
+  const auto axes = slice_axes(subgraph, op);
+  if (!axes) return {};
+  const Tensor& input = subgraph.tensors[op.inputs[0]];
+  const Tensor& output = subgraph.tensors[op.outputs[0]];
+  if (output.shape.size() != input.shape.size() || output.size() == 0 ||
+      output.layout != input.layout || traits_of(input.type).block_elements != 1) {
+    return {};
+  }
+  std::uint64_t stride = traits_of(input.type).block_bytes;
+  std::uint64_t offset = 0;
+  bool has_gaps = false;  // An inner axis is not taken whole.
+  for (std::size_t axis = axes->size(); axis-- > 0;) {
+    if (output.shape[axis] > 1 && (has_gaps || (*axes)[axis].step != 1)) return {};
+    has_gaps = has_gaps || output.shape[axis] != input.shape[axis];
+    offset += (*axes)[axis].first * stride;
+    stride *= input.shape[axis];
+  }
+  return offset + output.size() <= input.size() ? std::optional(offset) : std::nullopt;
+}
+
 std::optional<Parts> contiguous_parts(const Subgraph& subgraph, const Operator& op) {
+  if (const auto offset = slice_offset(subgraph, op)) return Parts{op.inputs[0], {*offset}};
   const Access access = op.kind().access;
   if (access != Access::join && access != Access::split) return {};
   Parts parts{access == Access::join ? op.outputs[0] : op.inputs[leading_input(op)]};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "core/graph/graph.hpp"
 
@@ -36,14 +38,23 @@ std::int64_t window_outputs(std::int64_t input, std::int64_t taps, std::int64_t 
 /// The operator must have Access::window. Throws if its ranks or options make no window.
 Window window_of(const Subgraph& subgraph, const Operator& op);
 
+struct SliceAxis {
+  std::int64_t first = 0;
+  std::int64_t step = 1;
+};
+
+/// Returns one for each axis of the input of a SLICE or a STRIDED_SLICE. Returns nothing if it
+/// starts where a computed tensor says, steps backwards, or has an ellipsis or a new axis.
+std::optional<std::vector<SliceAxis>> slice_axes(const Subgraph& subgraph, const Operator& op);
+
 struct Parts {
   TensorId whole;
   /// Each input of a join or output of a split starts at this byte.
   std::vector<std::uint64_t> offsets;
 };
 
-/// Returns nothing unless the operator is a join or a split whose parts are each one contiguous run
-/// of the whole.
+/// Returns nothing unless the operator is a join, a split or a slice whose parts are each one
+/// contiguous run of the whole.
 std::optional<Parts> contiguous_parts(const Subgraph& subgraph, const Operator& op);
 
 /// Counts the multiply-accumulates of one execution, padding included. An operator without weights

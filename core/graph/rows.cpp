@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <optional>
 
 #include "core/base/limits.hpp"
 #include "core/graph/geometry.hpp"
@@ -16,25 +18,6 @@ bool is_resize(const Operator& op) {
 /// A profile gives these options to an operator that a function of the user's runs by rows.
 bool has_declared_rows(const Operator& op) {
   return op.code == OpCode::CUSTOM && op.options.integer("rows_above", -1) >= 0;
-}
-
-/// A PAD's rows are a window of one tap.
-std::optional<WindowAxis> row_window(const Subgraph& subgraph, const Operator& op) {
-  if (op.kind().access == Access::window) return window_of(subgraph, op).rows;
-  if (has_declared_rows(op)) {
-    const std::int64_t height = height_of(subgraph.tensors[op.outputs[0]]);
-    const std::int64_t above = op.options.integer("rows_above");
-    return WindowAxis{height, height, above + 1 + op.options.integer("rows_below"), 1, 1, above};
-  }
-  if (op.kind().access != Access::pad) return {};
-  const auto margins = subgraph.tensors[op.inputs[1]].integers();
-  if (!margins || margins->size() != 8 || !std::in_range<std::int32_t>((*margins)[2])) return {};
-  return WindowAxis{height_of(subgraph.tensors[op.inputs[0]]),
-                    height_of(subgraph.tensors[op.outputs[0]]),
-                    1,
-                    1,
-                    1,
-                    (*margins)[2]};
 }
 
 RowRange window_rows(const WindowAxis& axis, std::int64_t row) {
@@ -69,47 +52,237 @@ RowRange resized_rows(const Operator& op, std::int32_t input, std::int32_t outpu
   return span(std::floor(low), std::ceil(high));
 }
 
+/// This is how an operator reads by rows.
+struct RowMap {
+  std::vector<std::size_t> inputs;
+  std::function<RowRange(std::int32_t)> read_by;
+  RowRate rate;
+};
+
+RowRange rows_from(std::int64_t first, std::int64_t count = 1) {
+  return {static_cast<std::int32_t>(first), static_cast<std::int32_t>(first + count)};
+}
+
+class RowMapper {
+ public:
+  RowMapper(const Subgraph& subgraph, const Operator& op)
+      : subgraph_(subgraph), op_(op), output_(subgraph.tensors[op.outputs[0]]) {}
+
+  std::optional<RowMap> map() const {
+    if (!has_rows(output_)) return {};
+    if (op_.code == OpCode::TRANSPOSE_CONV) return transposed_window();
+    if (has_declared_rows(op_)) return declared_rows();
+    if (maps_every_input()) return same_rows(op_.inputs.size());
+    if (!takes_rows(0)) return {};
+    if (op_.code == OpCode::CONCATENATION) return stacked_rows();
+    if (keeps_rows_apart()) return same_rows(1);
+    if (op_.kind().access == Access::window) return window(window_of(subgraph_, op_).rows);
+    if (op_.kind().access == Access::pad || op_.code == OpCode::MIRROR_PAD) return padded_rows();
+    if (op_.kind().access == Access::view || op_.code == OpCode::DEPTH_TO_SPACE ||
+        op_.code == OpCode::SPACE_TO_DEPTH) {
+      return regrouped_rows();
+    }
+    if (!is_resize(op_)) return sliced_rows();
+    const auto read_by = [&op = op_, from = height(0), to = height()](std::int32_t row) {
+      return resized_rows(op, from, to, row);
+    };
+    return RowMap{{0}, read_by, {height(0), height()}};
+  }
+
+ private:
+  bool has_input(std::size_t slot) const {
+    return slot < op_.inputs.size() && op_.inputs[slot] != kNoTensor;
+  }
+  const Tensor& input(std::size_t slot) const { return subgraph_.tensors[op_.inputs[slot]]; }
+  bool takes_rows(std::size_t slot) const { return has_input(slot) && has_rows(input(slot)); }
+  std::int32_t height() const { return height_of(output_); }
+  std::int32_t height(std::size_t slot) const { return height_of(input(slot)); }
+  std::optional<std::vector<std::int64_t>> table() const {
+    return has_input(1) ? input(1).integers() : std::nullopt;
+  }
+
+  static std::int64_t from_front(std::int64_t axis, const Tensor& tensor) {
+    return axis < 0 ? axis + std::ssize(tensor.shape) : axis;
+  }
+  std::int64_t axis_of(const Tensor& tensor) const {
+    return from_front(op_.options.integer("axis"), tensor);
+  }
+
+  bool maps_every_input() const {
+    const Access access = op_.kind().access;
+    return access == Access::elementwise || access == Access::last_axis ||
+           op_.code == OpCode::ADD_N || (access == Access::join && axis_of(output_) >= 2);
+  }
+
+  /// Returns whether each output row comes from the same row of input 0.
+  bool keeps_rows_apart() const {
+    const auto is_inner = [&](std::int64_t axis) { return from_front(axis, input(0)) >= 2; };
+    switch (op_.code) {
+      case OpCode::ARG_MAX:
+      case OpCode::ARG_MIN:
+      case OpCode::CUMSUM:
+      case OpCode::MEAN:
+      case OpCode::REDUCE_ALL:
+      case OpCode::REDUCE_ANY:
+      case OpCode::REDUCE_MAX:
+      case OpCode::REDUCE_MIN:
+      case OpCode::REDUCE_PROD:
+      case OpCode::REVERSE_V2:
+      case OpCode::SUM: {
+        const auto axes = table();
+        return axes && std::ranges::all_of(*axes, is_inner);
+      }
+      case OpCode::TRANSPOSE: {
+        const auto order = table();
+        return order && order->size() > 2 && from_front((*order)[0], output_) == 0 &&
+               from_front((*order)[1], output_) == 1;
+      }
+      case OpCode::GATHER:
+        return axis_of(input(0)) >= 2 && op_.options.integer("batch_dims") == 0;
+      case OpCode::ONE_HOT:
+        return axis_of(output_) >= 2;
+      case OpCode::FULLY_CONNECTED:
+        return input(0).shape.size() == output_.shape.size() &&
+               std::equal(output_.shape.begin(), output_.shape.end() - 1, input(0).shape.begin());
+      default:
+        return op_.code == OpCode::TILE;
+    }
+  }
+
+  /// Broadcasting lines up the last axes, so an input of another rank has other rows.
+  std::optional<RowMap> same_rows(std::size_t slots) const {
+    RowMap map{.read_by = [](std::int32_t row) { return rows_from(row); }};
+    const bool broadcasts = op_.kind().access == Access::elementwise || has_declared_rows(op_);
+    for (std::size_t slot = 0; slot < slots; ++slot) {
+      if (takes_rows(slot) && height(slot) == height() &&
+          (!broadcasts || input(slot).shape.size() == output_.shape.size())) {
+        map.inputs.push_back(slot);
+      }
+    }
+    return map.inputs.empty() ? std::nullopt : std::optional(map);
+  }
+
+  static RowMap window(const WindowAxis& axis) {
+    return {{0}, std::bind_front(window_rows, axis), {axis.stride, 1}};
+  }
+
+  std::optional<RowMap> declared_rows() const {
+    std::optional<RowMap> map = same_rows(op_.inputs.size());
+    const std::int64_t above = op_.options.integer("rows_above");
+    const std::int64_t taps = above + 1 + op_.options.integer("rows_below");
+    if (map) map->read_by = window({height(), height(), taps, 1, 1, above}).read_by;
+    return map;
+  }
+
+  /// Tap k of input row i adds to output row i x stride - padding + k.
+  std::optional<RowMap> transposed_window() const {
+    const std::int64_t stride = op_.options.integer("stride_h");
+    if (!takes_rows(2) || !has_input(1) || input(1).shape.size() != 4 || stride < 1) return {};
+    const std::int64_t taps = input(1).shape[1];
+    const std::int64_t spare = (height() - 1) / stride * stride + taps - height();
+    const std::int64_t padding =
+        op_.options.integer("padding") == kSamePadding ? std::max<std::int64_t>(spare, 0) / 2 : 0;
+    const auto read_by = [=, rows = height(2)](std::int32_t row) {
+      const std::int64_t end = std::min<std::int64_t>((row + padding) / stride + 1, rows);
+      const std::int64_t first = std::max<std::int64_t>(row + padding + stride - taps, 0) / stride;
+      return first < end ? rows_from(first, end - first) : RowRange{};
+    };
+    return RowMap{{2}, read_by, {1, stride}};
+  }
+
+  std::optional<RowMap> padded_rows() const {
+    const auto margins = table();
+    if (!margins || margins->size() != 2 * output_.shape.size()) return {};
+    const std::int64_t before = (*margins)[2];
+    const std::int64_t rows = height(0);
+    if (before < 0 || before > height() - rows) return {};
+    if (op_.code != OpCode::MIRROR_PAD) return window({rows, height(), 1, 1, 1, before});
+    const std::int64_t skipped = op_.options.integer("mode") == 0 ? 1 : 0;
+    if (std::max(before, height() - rows - before) > rows - skipped) return {};
+    return RowMap{{0}, [=](std::int32_t row) {
+                    const std::int64_t at = row - before;
+                    if (at < 0) return rows_from(skipped - 1 - at);
+                    return rows_from(at < rows ? at : 2 * rows - 1 - skipped - at);
+                  }};
+  }
+
+  /// Several rows become one, or one becomes several.
+  std::optional<RowMap> regrouped_rows() const {
+    const std::int32_t fewer = std::min(height(0), height());
+    if (std::max(height(0), height()) % fewer != 0 || input(0).size() != output_.size()) return {};
+    const RowRate rate{height(0) / fewer, height() / fewer};
+    const auto read_by = [=](std::int32_t row) {
+      return rows_from(row / rate.written * rate.read, rate.read);
+    };
+    return RowMap{{0}, read_by, rate};
+  }
+
+  std::optional<RowMap> sliced_rows() const {
+    const auto axes = slice_axes(subgraph_, op_);
+    if (!axes || (op_.options.integer("shrink_axis_mask") & 3) != 0) return {};
+    const SliceAxis rows = (*axes)[1];
+    if (rows.first + (height() - 1) * rows.step >= height(0)) return {};
+    const auto read_by = [=](std::int32_t row) { return rows_from(rows.first + row * rows.step); };
+    return RowMap{{0}, read_by, {rows.step, 1}};
+  }
+
+  /// A stage has one pace for all its inputs, so only the tallest part comes by rows.
+  std::optional<RowMap> stacked_rows() const {
+    if (axis_of(output_) != 1) return {};
+    std::size_t tallest = 0;
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+    for (std::size_t slot = 0; slot < op_.inputs.size(); end += height(slot++)) {
+      if (!takes_rows(slot)) return {};
+      if (height(slot) <= height(tallest)) continue;
+      tallest = slot;
+      start = end;
+    }
+    if (end != height() || std::ranges::count(op_.inputs, op_.inputs[tallest]) != 1) return {};
+    return RowMap{{tallest}, window({height(tallest), height(), 1, 1, 1, start}).read_by};
+  }
+
+  const Subgraph& subgraph_;
+  const Operator& op_;
+  const Tensor& output_;
+};
+
+std::optional<RowMap> row_map(const Subgraph& subgraph, const Operator& op) {
+  return op.outputs.size() == 1 ? RowMapper(subgraph, op).map() : std::nullopt;
+}
+
 }  // namespace
 
 bool has_rows(const Tensor& tensor) {
-  return tensor.shape.size() == 4 && tensor.shape[0] == 1 &&
+  return tensor.shape.size() >= 3 && tensor.shape[0] == 1 &&
          tensor.layout == TensorLayout::channels_last &&
          traits_of(tensor.type).block_elements == 1 && !tensor.is_variable && !tensor.sparsity &&
          tensor.size() != 0 && height_of(tensor) <= limits::kTiledRows;
 }
 
 std::vector<std::size_t> row_inputs(const Subgraph& subgraph, const Operator& op) {
-  if (op.inputs.empty() || op.inputs[0] == kNoTensor || op.outputs.size() != 1) return {};
-  const Tensor& output = subgraph.tensors[op.outputs[0]];
-  if (!has_rows(output)) return {};
-  const std::int64_t axis = op.options.integer("axis");
-  const Access access = op.kind().access;
-  if (access == Access::elementwise || access == Access::last_axis || has_declared_rows(op) ||
-      (op.code == OpCode::CONCATENATION && (axis == 2 || axis == 3 || axis == -1 || axis == -2))) {
-    std::vector<std::size_t> inputs;
-    for (std::size_t i = 0; i < op.inputs.size(); ++i) {
-      if (op.inputs[i] == kNoTensor) continue;
-      const Tensor& input = subgraph.tensors[op.inputs[i]];
-      if (has_rows(input) && height_of(input) == height_of(output)) inputs.push_back(i);
-    }
-    return inputs;
-  }
-  if (has_rows(subgraph.tensors[op.inputs[0]]) && (is_resize(op) || row_window(subgraph, op)))
-    return {0};
-  return {};
+  return row_map(subgraph, op).value_or(RowMap{}).inputs;
 }
 
 std::vector<RowRange> rows_read(const Subgraph& subgraph, const Operator& op) {
-  const std::int32_t height = height_of(subgraph.tensors[op.outputs[0]]);
-  const std::optional<WindowAxis> window = row_window(subgraph, op);
-  std::vector<RowRange> rows(height);
-  for (std::int32_t row = 0; row < height; ++row) {
-    rows[row] = window ? window_rows(*window, row)
-                : is_resize(op)
-                    ? resized_rows(op, height_of(subgraph.tensors[op.inputs[0]]), height, row)
-                    : RowRange{row, row + 1};
-  }
+  const RowMap map = row_map(subgraph, op).value();
+  std::vector<RowRange> rows(height_of(subgraph.tensors[op.outputs[0]]));
+  for (std::int32_t row = 0; row < std::ssize(rows); ++row) rows[row] = map.read_by(row);
   return rows;
+}
+
+RowRate row_rate(const Subgraph& subgraph, const Operator& op) {
+  return row_map(subgraph, op).value_or(RowMap{}).rate;
+}
+
+bool has_general_rows(const Subgraph& subgraph, const Operator& op, bool accumulates) {
+  if (subgraph.tensors[accumulates ? op.inputs[0] : op.outputs[0]].shape.size() != 4) return true;
+  const Access access = op.kind().access;
+  const std::int64_t axis = op.options.integer("axis");
+  return !accumulates && access != Access::elementwise && access != Access::last_axis &&
+         access != Access::window && access != Access::pad && !is_resize(op) &&
+         !has_declared_rows(op) && op.code != OpCode::ADD_N &&
+         (op.code != OpCode::CONCATENATION || axis == 1 || axis == -3);
 }
 
 }  // namespace toolkit

@@ -9,7 +9,8 @@
 
 namespace toolkit {
 
-/// Returns whether the tensor is one channels-last image, which can be taken row by row.
+/// Returns whether the tensor can be taken row by row: it has a batch of 1 and a rank of at least
+/// 3, and is not channels first.
 bool has_rows(const Tensor& tensor);
 
 inline std::int32_t height_of(const Tensor& image) { return image.shape[1]; }
@@ -21,5 +22,15 @@ std::vector<std::size_t> row_inputs(const Subgraph& subgraph, const Operator& op
 
 /// Returns for each output row the span of rows that it reads of each of those inputs.
 std::vector<RowRange> rows_read(const Subgraph& subgraph, const Operator& op);
+
+/// An operator moves over `read` rows of its inputs for `written` rows of its output.
+struct RowRate {
+  std::int64_t read = 1;
+  std::int64_t written = 1;
+};
+RowRate row_rate(const Subgraph& subgraph, const Operator& op);
+
+/// Returns whether a kernel must say TK_KERNEL_GENERAL_ROWS to get ranges of this operator's rows.
+bool has_general_rows(const Subgraph& subgraph, const Operator& op, bool accumulates);
 
 }  // namespace toolkit

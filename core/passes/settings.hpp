@@ -15,7 +15,8 @@ struct RewriteSettings {
   SubgraphId entry = 0;
   bool channels_last_edges = false;  // This drops the transposes at the entry's inputs and outputs.
   bool logits = false;               // This leaves out the entry's final softmax.
-  bool int8_edges = false;  // This drops the conversions at the entry's inputs and outputs.
+  bool int8_edges = false;    // This drops the conversions at the entry's inputs and outputs.
+  bool time_as_rows = false;  // This turns the entry's sequences.
 
   /// Returns who would run the operator, or "" if nobody. A rewrite never takes an operator from
   /// its runner.

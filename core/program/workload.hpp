@@ -35,7 +35,8 @@ struct Rules {
   double max_recompute = 1;   // The plan may take so many times the model's multiply-accumulates.
   /// After rewriting, these depthwise operators of the entry are split by channels.
   std::vector<OperatorId> channel_splits;
-  std::int32_t channel_parts = 8;         // Each is split into so many parts, at most.
+  std::int32_t channel_parts = 8;  // Each is split into so many parts, at most.
+  bool time_as_rows = false;       // Rewriting gives the entry's sequences a row for each step.
   std::vector<std::string> input_shapes;  // Each is as --input-shape takes it.
   std::vector<std::string> from;          // These tensors become the entry's inputs.
   std::vector<std::string> to;            // These become its outputs.

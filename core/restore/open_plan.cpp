@@ -194,6 +194,7 @@ class JsonPlan {
     rules.as_stored = false;
     rules.channel_splits.clear();
     rules.channel_parts = Rules().channel_parts;
+    rules.time_as_rows = false;
     const std::uint64_t ram_bytes = json_.at("ram_bytes").size();
     options.budget = ram_bytes;
     options.budgets = read_plan_budgets(json_);

@@ -8,6 +8,7 @@
 #include "core/passes/passes.hpp"
 #include "core/rewrite/custom_operators.hpp"
 #include "core/sequences/loop_passes.hpp"
+#include "core/stages/stages.hpp"
 
 namespace toolkit {
 namespace {
@@ -30,6 +31,9 @@ constexpr NamedPass kCleanUp[] = {
     {"reshapes merged or removed", merge_reshapes},
     {"transposes merged, removed or made views", merge_transposes},
     {"operators moved across transposes", move_transposes},
+    {"dilated convolutions restored", fold_dilations},
+    {"slices of whole tensors removed", remove_whole_slices},
+    {"splits made slices", slice_splits},
     {"pads folded into convolutions", fold_pads},
     {kFusedChange, fuse_activations},
     {"operators moved behind max pools", advance_max_pools},
@@ -211,6 +215,11 @@ Rewritten rewrite(Rewritten state, const RewriteSettings& settings, const PassNa
   }
   state = clean_up(std::move(state), settings, passes);
   state = lighten_loops(std::move(state), settings, passes);
+  if (settings.time_as_rows) {
+    run_on_entry(state, {"operators turned so that time is the rows", make_time_the_rows},
+                 settings);
+    state = clean_up(std::move(state), settings, passes);
+  }
   if (settings.native && may_run(kDeadChannels, passes)) {
     record_changes(state, kDeadChannels, [&](Graph& graph) {
       std::size_t count = 0;

@@ -110,7 +110,15 @@ std::string digest_of(const Graph& graph, bool with_order) {
   return digest.text();
 }
 
-void add_claims(const KernelChoice& kernel, Digest& digest) {
+void add_claims(const Operator& op, KernelChoice kernel, Digest& digest) {
+  // A slice in its input and general rows only widen the search's choice. No older plan has them.
+  if (op.code == OpCode::SLICE || op.code == OpCode::STRIDED_SLICE) {
+    for (OperandNeeds& output : kernel.outputs) output.sharing = 0;
+  }
+  if (kernel.takes_general_rows) {
+    kernel.rows = TK_ROWS_WHOLE;
+    kernel.accumulator_size = 0;
+  }
   const auto add = [&](auto... numbers) { (digest.add(static_cast<std::int64_t>(numbers)), ...); };
   digest.add_all(kernel.plugin);
   digest.add_all(kernel.kernel);
@@ -148,7 +156,7 @@ std::string kernels_digest(const Workload& workload) {
     std::vector<std::uint64_t> operators;
     for (OperatorRef ref{id, 0}; ref.op < std::ssize(workload.kernels[id]); ++ref.op) {
       Digest one = start_with(workload.graph[ref]);
-      add_claims(workload.kernel(ref), one);
+      add_claims(workload.graph[ref], workload.kernel(ref), one);
       operators.push_back(one.value());
     }
     add_unordered(std::move(operators), digest);

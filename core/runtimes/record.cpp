@@ -64,6 +64,7 @@ nlohmann::ordered_json record_json(const Workload& workload, const Graph* model)
   json["kernels_digest"] = kernels_digest(workload);
   if (!workload.changes.empty()) json["rewritten_hash"] = fingerprint(workload.graph);
   if (!workload.rules.signature.empty()) json["signature"] = workload.rules.signature;
+  if (workload.rules.time_as_rows) json["time_as_rows"] = true;
   if (!workload.rules.channel_splits.empty()) {
     json["channel_splits"] = workload.rules.channel_splits;
     json["channel_parts"] = workload.rules.channel_parts;
@@ -95,6 +96,7 @@ PlanRecord read_record(const JsonReader& json) {
   if (const auto hash = json.find("rewritten_hash")) record.rewritten_fingerprint = hash->text();
   if (const auto parts = json.find("channel_parts"))
     record.rules.channel_parts = static_cast<std::int32_t>(parts->integer(2, limits::kOperators));
+  if (const auto turned = json.find("time_as_rows")) record.rules.time_as_rows = turned->boolean();
   if (const auto splits = json.find("channel_splits")) {
     for (const JsonReader& op : splits->items()) {
       record.rules.channel_splits.push_back(

@@ -147,6 +147,14 @@ std::vector<SharingOptions> ArenaSearch::sharing_for(const Schedule& schedule) c
   std::vector<SharingOptions> sharing = sharing_options_;
   for (const Cascade& cascade : schedule.cascades) {
     for (const Stage& stage : cascade.stages) sharing[workload_.entry].reuses[stage.op].clear();
+    // A ring shares its bytes with no view.
+    std::vector<TensorId>& storage = sharing[workload_.entry].storage;
+    for (TensorId tensor = 0; tensor < std::ssize(storage); ++tensor) {
+      if (storage[tensor] != tensor &&
+          (cascade.ring_of(tensor) != nullptr || cascade.ring_of(storage[tensor]) != nullptr)) {
+        storage[tensor] = tensor;
+      }
+    }
   }
   return sharing;
 }

@@ -1,9 +1,9 @@
 #include "core/search/cascade_design.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "core/base/limits.hpp"
-#include "core/graph/geometry.hpp"
 
 namespace toolkit {
 namespace {
@@ -35,6 +35,10 @@ std::int64_t turns_of(const Pace& pace, std::int32_t ticks_per_turn) {
 
 bool is_slower(const Pace& a, const Pace& b) { return a.rows * b.ticks < b.rows * a.ticks; }
 
+bool has_thin_rows(const Tensor& tensor) {
+  return tensor.elements() == std::uint64_t{1} * height_of(tensor) * tensor.shape.back();
+}
+
 }  // namespace
 
 RowSource::RowSource(const Workload& workload, OperatorId id, RowAccess rows)
@@ -55,18 +59,17 @@ RowSource::RowSource(const Workload& workload, OperatorId id, RowAccess rows)
   }
   if (access.accumulates) return;
   row_size = row_bytes(subgraph.tensors[output]);
-  if (source.kind().access == Access::window) {
-    rows_read = window_of(subgraph, source).rows.stride;
-  } else if (source.kind().access == Access::other) {  // It is a resize.
-    rows_read = height_of(subgraph.tensors[access.row_inputs[0]]);
-    rows_written = height;
-  }
+  const RowRate rate = row_rate(subgraph, source);
+  rows_read = rate.read;
+  rows_written = rate.written;
+  is_sequence = has_thin_rows(subgraph.tensors[output]);
 }
 
 RowSource::RowSource(const Workload& workload, TensorId streamed_input)
     : output(streamed_input),
       height(height_of(workload.graph[TensorRef{workload.entry, output}])),
-      row_size(row_bytes(workload.graph[TensorRef{workload.entry, output}])) {}
+      row_size(row_bytes(workload.graph[TensorRef{workload.entry, output}])),
+      is_sequence(has_thin_rows(workload.graph[TensorRef{workload.entry, output}])) {}
 
 std::int32_t RowSource::halo() const {
   if (op == kStream) return 0;
@@ -124,6 +127,29 @@ bool CascadeDesign::find_rates() {
   return std::ranges::all_of(paces_, [&](Pace& pace) {
     return set_rate(pace, pace.rows * fastest.ticks, pace.ticks * fastest.rows);
   });
+}
+
+/// A row of a sequence is one pixel, which is far less work than a call.
+std::int32_t CascadeDesign::least_ticks_per_turn() const {
+  constexpr std::int64_t kBandBytes = 512;
+  constexpr std::int64_t kFewestTurns = 64;
+  std::int64_t for_a_row = INT64_MAX;
+  std::int64_t for_a_band = INT64_MAX;
+  std::int64_t tallest = 0;
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    const RowSource& source = *sources_[i];
+    const Pace& pace = paces_[i];
+    if (source.access.accumulates) continue;
+    if (!source.is_sequence) for_a_row = std::min(for_a_row, pace.ticks / pace.rows);
+    const std::int64_t rows = kBandBytes / static_cast<std::int64_t>(source.row_size);
+    for_a_band = std::min(for_a_band, rows * pace.ticks / pace.rows);
+    tallest = std::max<std::int64_t>(tallest, pace.height);
+  }
+  // A power of two suits most strides.
+  const auto in_sequences = static_cast<std::int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::min(for_a_band, tallest / kFewestTurns))));
+  const std::int64_t ticks = for_a_row != INT64_MAX ? for_a_row : in_sequences;
+  return static_cast<std::int32_t>(std::clamp<std::int64_t>(ticks, 1, limits::kTiledRows / 16));
 }
 
 /// The last stages start as early as they can, and all others as late as that allows.

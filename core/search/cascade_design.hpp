@@ -26,6 +26,7 @@ struct RowSource {
   RowAccess access;
   std::int32_t height = 0;     // It is that of its pace.
   std::uint64_t row_size = 0;  // It is that of its output.
+  bool is_sequence = false;    // A row of its output is one pixel.
   std::int64_t rows_read = 1;  // It moves over so many input rows for `rows_written` of its own.
   std::int64_t rows_written = 1;
   /// For each number of rows done, these have the input rows needed so far, and the lowest that is
@@ -39,6 +40,9 @@ class CascadeDesign {
   /// `sources` has the streams first, then the operators in order. Returns nothing if they are not
   /// all connected by rows.
   static std::optional<CascadeDesign> make(std::span<const RowSource* const> sources);
+
+  /// Turns should last a multiple of this.
+  std::int32_t least_ticks_per_turn() const;
 
   /// `whole` says, for each source, whether its output must exist whole.
   Cascade with_turns_of(std::int32_t ticks_per_turn, const std::vector<bool>& whole) const;

@@ -1,6 +1,7 @@
 #include "core/search/planner.hpp"
 
 #include <array>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <stdexcept>
@@ -34,12 +35,15 @@ std::vector<TensorId> inputs_to_stream(const Workload& workload) {
       inputs.push_back(input);
     }
   }
+  // Beside an image, an input of another rank is most likely a state or a table.
+  const auto is_image = [&](TensorId input) { return entry.tensors[input].shape.size() == 4; };
+  if (std::ranges::any_of(inputs, is_image)) std::erase_if(inputs, std::not_fn(is_image));
   return inputs;
 }
 
 std::string obstacle_to_streaming(const Workload& workload) {
   const std::vector<TensorId> images = inputs_to_stream(workload);
-  if (images.empty()) return "no input is an image with a batch of 1";
+  if (images.empty()) return "no input is an image or a sequence with a batch of 1";
   const Subgraph& entry = workload.graph.subgraphs[workload.entry];
   for (OperatorId id = 0; id < std::ssize(entry.operators); ++id) {
     const Operator& op = entry.operators[id];

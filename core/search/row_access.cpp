@@ -17,9 +17,11 @@ RowRange RowAccess::read_by(RowRange range) const {
 std::optional<RowAccess> row_access(const Workload& workload, OperatorRef ref) {
   const Subgraph& subgraph = workload.graph.subgraphs[ref.subgraph];
   const Operator& op = workload.graph[ref];
-  const tk_rows form = workload.kernel(ref).rows;
+  const KernelChoice& kernel = workload.kernel(ref);
+  const tk_rows form = kernel.rows;
   if (op.outputs.size() != 1 || op.inputs.empty() || op.inputs[0] == kNoTensor) return {};
   RowAccess access{.accumulates = form == TK_ROWS_ACCUMULATE, .contiguous = form == TK_ROWS_BAND};
+  if (!kernel.takes_general_rows && has_general_rows(subgraph, op, access.accumulates)) return {};
   std::vector<std::size_t> slots;
   if (access.accumulates && has_rows(subgraph.tensors[op.inputs[0]])) {
     slots = {0};

@@ -15,8 +15,8 @@ namespace toolkit {
 namespace {
 
 constexpr std::size_t kSmallGraph = 40;  // It counts steps.
-constexpr std::int32_t kTicksPerTurn[] = {1, 2, 4, 8, 16};
-constexpr std::int32_t kTicksPastTwoStrides = 4;
+constexpr std::int32_t kBands[] = {1, 2, 4, 8, 16};
+constexpr std::int32_t kBandPastTwoStrides = 4;
 constexpr std::uint64_t kWorkPerRow = 25;
 constexpr std::uint64_t kAnyLoad = UINT64_MAX;
 
@@ -62,7 +62,7 @@ class SegmentFinder final : public SegmentSupply {
     for (const TensorId input : streamed) streams_.emplace_back(workload, input);
     for (std::size_t step = 0; step < order_.size(); ++step) {
       for (const TensorId input : op(step).inputs) {
-        if (std::ranges::count(streamed, input) == 0) continue;
+        if (input == kNoTensor || std::ranges::count(streamed, storage_[input]) == 0) continue;
         first_stream_reader_ = std::min(first_stream_reader_, step);
         streams_end_ = step + 1;
       }
@@ -135,15 +135,16 @@ class SegmentFinder final : public SegmentSupply {
     const Members members = members_of(stretch.first, stretch.end);
     effort_.spend(kWorkPerRow * members.rows);
     const std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
-    for (const std::int32_t ticks_per_turn : kTicksPerTurn) {
+    for (const std::int32_t band : kBands) {
       if (!design) break;
+      const std::int32_t ticks_per_turn = band * design->least_ticks_per_turn();
       const std::size_t before = segments.size();
       CascadeDesign tight = design->aligned_to(ticks_per_turn);
       add_tight(tight, ticks_per_turn, members, ceiling, segments);
       if (tight.add_bursts(ticks_per_turn, members.whole))
         add_tight(tight, ticks_per_turn, members, ceiling, segments);
       // Higher bands carry fewer rows past a stride, so the load may fall before it rises.
-      if (ticks_per_turn >= kTicksPastTwoStrides && segments.size() == before) break;
+      if (band >= kBandPastTwoStrides && segments.size() == before) break;
     }
     return segments;
   }
@@ -173,6 +174,12 @@ class SegmentFinder final : public SegmentSupply {
     if (std::ranges::count(streamed_outputs_, tensor) != 0) return false;
     const TensorId value = storage_[tensor];
     return flow_.values[value].kept || timeline_.last_read[value] >= step;
+  }
+
+  /// A view of a tensor from before the cascade keeps its bytes. Between rings, a view is a copy.
+  bool is_view_of_whole(TensorId tensor, const std::vector<const RowSource*>& sources) const {
+    return std::ranges::count(sources, storage_[tensor], &RowSource::output) == 0 &&
+           std::ranges::count(streamed_outputs_, tensor) == 0;
   }
 
   /// A cascade rarely gains by stopping where one more step would leave fewer bytes live, so in
@@ -268,7 +275,8 @@ class SegmentFinder final : public SegmentSupply {
     for (std::size_t step = first; step < end; ++step) {
       const RowSource& source = *sources_[step];
       members.sources.push_back(&source);
-      members.whole.push_back(source.access.accumulates || is_needed_from(source.output, end));
+      members.whole.push_back(source.access.accumulates || is_needed_from(source.output, end) ||
+                              is_view_of_whole(source.output, members.sources));
       members.rows += source.height + 8;
     }
     return members;
@@ -296,15 +304,16 @@ class SegmentFinder final : public SegmentSupply {
   bool add_cascades(std::size_t first, std::size_t end, std::uint64_t peak, Segments& segments) {
     const Members members = members_of(first, end);
     const std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
-    for (const std::int32_t ticks_per_turn : kTicksPerTurn) {
+    for (const std::int32_t band : kBands) {
       effort_.spend(kWorkPerRow * members.rows);
       if (!design) break;
+      const std::int32_t ticks_per_turn = band * design->least_ticks_per_turn();
       Cascade cascade = design->with_turns_of(ticks_per_turn, members.whole);
       const auto [carried, transient] = ring_bytes(cascade, first);
-      if (ticks_per_turn == 1 && carried >= peak) return false;
+      if (band == 1 && carried >= peak) return false;
       const auto [added_cost, has_long_call] = costs_.of(cascade);
       // A step that must run by rows gets the lowest bands, however long those take.
-      if (has_long_call && (ticks_per_turn > 1 || peak != kAnyLoad)) break;
+      if (has_long_call && (band > 1 || peak != kAnyLoad)) break;
       const Segment outside = around(*design, members, cascade);
       if (outside.load + carried + transient >= peak) break;
       const bool one_turn = cascade.turns <= 1;

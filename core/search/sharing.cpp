@@ -184,7 +184,8 @@ class Chooser {
         options_(options),
         rigidity_(rigidity),
         sharing_(sharing),
-        confined_(options.storage.size(), true) {}
+        confined_(options.storage.size(), true),
+        roots_(options.storage) {}
 
   void walk(const Subgraph& subgraph) {
     const std::vector<TensorId>& storage = options_.storage;
@@ -251,6 +252,8 @@ class Chooser {
   }
   const Buffer& buffer(TensorId tensor) const { return lowering_.program.buffers[index(tensor)]; }
 
+  TensorId root_of(TensorId tensor) const { return roots_[options_.storage[tensor]]; }
+
   void tie(TensorId tensor, TensorId base, std::uint64_t distance) {
     sharing_.ties.push_back({index(tensor), index(base), distance});
   }
@@ -268,6 +271,7 @@ class Chooser {
       if (rigidity_ == Rigidity::views_only) return false;
       confined_[reuse.output] = confined && buffer(reuse.input).size == buffer(reuse.output).size;
       tie(reuse.output, reuse.input, 0);
+      roots_[reuse.output] = root_of(reuse.input);
       return reuse.kind == Reuse::Kind::carry;
     }
     if (rigidity_ != Rigidity::every_tie) return false;
@@ -275,7 +279,7 @@ class Chooser {
       confined_[reuse.output] = false;
       tie(reuse.output, reuse.input, reuse.distance);
     } else if (confined) {  // Otherwise its group would run into the neighbouring parts.
-      tie(reuse.input, reuse.output, reuse.distance);
+      tie(root_of(reuse.input), reuse.output, reuse.distance);
     }
     return true;
   }
@@ -287,6 +291,8 @@ class Chooser {
   Sharing& sharing_;
   // It says for each storage whether all that is tied to it lies within its bytes.
   std::vector<bool> confined_;
+  // A buffer has one base at most, so a part is tied by the first tensor that had its bytes.
+  std::vector<TensorId> roots_;
 };
 
 }  // namespace

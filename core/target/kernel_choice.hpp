@@ -77,6 +77,7 @@ struct KernelChoice {
   /// It may be null, and no plan is right or wrong by it. Equal operators with the same constants
   /// share one.
   std::shared_ptr<const KernelCost> cost;
+  bool takes_general_rows = false;
   bool is_dispensable = false;
   bool is_asynchronous = false;
   bool starts_device = false;  // Emitted C must start its plugin's device before the first run.

@@ -43,6 +43,7 @@ tk_status ask_kernel(const tk_plugin& plugin, tk_instance* instance, const tk_op
   choice.plugin = plugin.name;
   choice.kernel = text_of(kernel.name);
   choice.rows = kernel.rows;
+  choice.takes_general_rows = (kernel.flags & TK_KERNEL_GENERAL_ROWS) != 0;
   choice.is_dispensable = (kernel.flags & TK_KERNEL_DISPENSABLE) != 0;
   choice.is_asynchronous = (kernel.flags & TK_KERNEL_ASYNCHRONOUS) != 0;
   choice.variant = op.variant;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/verify/local_operators.hpp"
 #include "toolkit/plugin.h"
 
 namespace toolkit::definition {
@@ -109,15 +110,6 @@ std::pair<double, double> resize_sources(const Operator& op, std::int32_t from, 
   return {std::floor(low), std::ceil(high)};
 }
 
-/// Whether output row r needs row r of the inputs that are as tall, and no other row of them.
-bool works_within_rows(const Operator& op) {
-  if (op.code == OpCode::CONCATENATION) {
-    const std::int64_t axis = op.options.integer("axis");
-    return (axis < 0 ? axis + 4 : axis) >= 2;
-  }
-  return op.kind().access == Access::elementwise || op.kind().access == Access::last_axis;
-}
-
 /// Whether the profile says which rows the user's function reads.
 bool is_declared_by_rows(const Operator& op) {
   return op.code == OpCode::CUSTOM && op.options.integer("rows_below", -1) >= 0;
@@ -128,17 +120,25 @@ bool is_declared_by_rows(const Operator& op) {
 std::optional<Image> as_image(const Tensor& tensor) {
   const Shape& shape = tensor.shape;
   const ElementTraits type = traits_of(tensor.type);
-  if (shape.size() != 4 || shape[0] != 1 || tensor.layout != TensorLayout::channels_last ||
+  if (shape.size() < 3 || shape[0] != 1 || tensor.layout != TensorLayout::channels_last ||
       type.block_elements != 1 || tensor.sparsity || tensor.is_variable || tensor.size() == 0) {
     return {};
   }
-  return Image{shape[1], std::uint64_t{type.block_bytes} * shape[2] * shape[3]};
+  return Image{shape[1], tensor.size() / shape[1]};
 }
 
 bool has_independent_rows(const Subgraph& subgraph, const Operator& op) {
   return op.outputs.size() == 1 && as_image(subgraph.tensors[op.outputs[0]]) &&
-         (works_within_rows(op) || is_declared_by_rows(op) || resizes(op) ||
-          pixel_taps(subgraph, op));
+         (works_within_rows(subgraph, op) || resizes(op) || is_declared_by_rows(op) ||
+          pixel_taps(subgraph, op) || moves_rows(op));
+}
+
+bool has_basic_rows(const Subgraph& subgraph, const Operator& op) {
+  const Access access = op.kind().access;
+  return subgraph.tensors[op.outputs[0]].shape.size() == 4 &&
+         (access == Access::elementwise || access == Access::last_axis || resizes(op) ||
+          is_declared_by_rows(op) || op.code == OpCode::ADD_N || pixel_taps(subgraph, op) ||
+          (op.code == OpCode::CONCATENATION && works_within_rows(subgraph, op)));
 }
 
 std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, std::size_t slot,
@@ -146,16 +146,17 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
   const std::optional<Image> input = as_image(subgraph.tensors[op.inputs[slot]]);
   const std::int32_t height = subgraph.tensors[op.outputs[0]].shape[1];
   if (!input) return {};
-  if (works_within_rows(op)) {
-    return input->height == height ? std::optional(output_rows) : std::nullopt;
+  if (works_within_rows(subgraph, op)) {
+    return has_same_rows(subgraph, op, slot) ? std::optional(output_rows) : std::nullopt;
   }
   if (is_declared_by_rows(op)) {
-    if (input->height != height) return {};
+    if (input->height != height || subgraph.tensors[op.inputs[slot]].shape.size() != 4) return {};
     const std::int64_t first = output_rows.first - op.options.integer("rows_above");
     const std::int64_t end = output_rows.end + op.options.integer("rows_below");
     return RowRange{static_cast<std::int32_t>(std::max<std::int64_t>(first, 0)),
                     static_cast<std::int32_t>(std::min<std::int64_t>(end, height))};
   }
+  if (moves_rows(op)) return rows_moved(subgraph, op, slot, output_rows);
   if (slot != 0) return {};
   const auto row = [](auto position, std::int32_t most) {
     return static_cast<std::int32_t>(std::clamp<decltype(position)>(position, 0, most));
@@ -177,6 +178,7 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
 }
 
 std::optional<Parts> parts_of(const Subgraph& subgraph, const Operator& op) {
+  if (const auto offset = run_sliced(subgraph, op)) return Parts{.offsets = {*offset}};
   const Access access = op.kind().access;
   if (access != Access::join && access != Access::split) return {};
   Parts parts{.joins = access == Access::join, .whole_input = op.code == OpCode::SPLIT ? 1U : 0U};

@@ -30,7 +30,11 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
 /// Whether each output row of the operator can be computed apart from the others.
 bool has_independent_rows(const Subgraph& subgraph, const Operator& op);
 
-/// Where each part of a join or a split lies in the whole, if each is one run of its bytes.
+/// Whether a kernel may get ranges of its rows without TK_KERNEL_GENERAL_ROWS.
+bool has_basic_rows(const Subgraph& subgraph, const Operator& op);
+
+/// Where each part of a join, a split or a slice lies in the whole, if each is one run of its
+/// bytes.
 struct Parts {
   bool joins = false;
   std::size_t whole_input = 0;  // A split takes its parts from this one.

@@ -64,19 +64,33 @@ bool RowLoop::can_run_by_rows(const Call& call) {
   const Operator& op = subgraph.operators[call.op.op];
   const auto wraps = [](const View& view) { return view.ring_rows != 0; };
   if (op.inputs.empty() || op.inputs[0] == kNoTensor || op.outputs.size() != 1) return false;
-  switch (playback_.workload.kernel(call.op).rows) {
+  const KernelChoice& kernel = playback_.workload.kernel(call.op);
+  const Tensor& input = subgraph.tensors[op.inputs[0]];
+  switch (kernel.rows) {
     case TK_ROWS_ACCUMULATE:
-      return definition::as_image(subgraph.tensors[op.inputs[0]]).has_value();
+      return definition::as_image(input) && (kernel.takes_general_rows || input.shape.size() == 4);
     case TK_ROWS_BAND:
       if (std::ranges::any_of(call.inputs, wraps) || std::ranges::any_of(call.outputs, wraps)) {
         return false;
       }
       [[fallthrough]];
     case TK_ROWS_RING:
-      return definition::has_independent_rows(subgraph, op);
+      return definition::has_independent_rows(subgraph, op) &&
+             (kernel.takes_general_rows || definition::has_basic_rows(subgraph, op));
     default:
       return false;
   }
+}
+
+bool RowLoop::is_view_in_place(const Call& call) const {
+  const View& from = call.inputs[0];
+  const View& to = call.outputs[0];
+  const std::vector<Buffer>& buffers = playback_.program.buffers;
+  return playback_.workload.kernel(call.op).inputs[0].allows(TK_SHARE_VIEW) &&
+         playback_.workload.graph[call.op].kind().access == Access::view && from.exists() &&
+         to.exists() && !from.is_ring() && !to.is_ring() &&
+         labels_.address_of(from.buffer) == labels_.address_of(to.buffer) &&
+         buffers[from.buffer].size == buffers[to.buffer].size;
 }
 
 /// It writes first and reads after, since a kernel may do them in any order.
@@ -97,6 +111,8 @@ bool RowLoop::play(const Call& call, RowRange rows) {
   const auto scratch = playback_.write_scratch(call);
   if (accumulates) {
     accumulate(call, maker, rows);
+  } else if (is_view_in_place(call)) {
+    playback_.value_of(output) = playback_.value_of({call.op.subgraph, op.inputs[0]});
   } else {
     write_rows(output, call.outputs[0], rows, {call.op});
   }

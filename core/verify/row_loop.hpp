@@ -33,6 +33,8 @@ class RowLoop {
   };
 
   bool can_run_by_rows(const Call& call);
+  /// Whether its whole output lies on its whole input, so that it writes nothing.
+  bool is_view_in_place(const Call& call) const;
   /// Reports unless `rows` are the next of the maker's.
   bool advance(Maker& maker, RowRange rows, TensorRef made);
   void accumulate(const Call& call, Maker& maker, RowRange rows);

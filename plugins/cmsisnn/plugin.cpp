@@ -11,7 +11,9 @@
 #include "plugins/cmsisnn/selection.hpp"
 #include "plugins/cmsisnn/substitute.hpp"
 #include "plugins/cmsisnn/tflm.hpp"
+#include "plugins/portable/emit/emit.hpp"
 #include "plugins/portable/fused/fused.hpp"
+#include "plugins/portable/portable.hpp"
 #include "plugins/tuned/dense_softmax.hpp"
 #include "plugins/tuned/tuned.hpp"
 #include "toolkit/support/runtime.hpp"
@@ -125,6 +127,11 @@ class CmsisNn {
       }
       if (auto kernel = choose_tuned(op)) return *std::move(kernel);
       sdk::Answer library = choose_native(op, build_.library);
+      if (auto* kernel = std::get_if<sdk::Kernel>(&library); kernel && has_portable_rows(op)) {
+        kernel->rows = TK_ROWS_RING;
+        kernel->flags |= TK_KERNEL_GENERAL_ROWS;
+        for (sdk::Buffer& scratch : kernel->buffers) scratch.band_size = 1;  // It is not used then.
+      }
       if (library_only_ || is_worth_the_library(op) ||
           std::holds_alternative<sdk::Rejection>(library)) {
         return library;
@@ -146,6 +153,8 @@ class CmsisNn {
       tuned::dense_softmax::emit(op, tuned_, values, call, out);
     } else if (choose_tuned(op)) {
       tuned::emit(op, tuned_, values, call, out);
+    } else if (call.end_row != nullptr && has_portable_rows(op)) {
+      plugins::portable::emit(op, values, call, out);
     } else {
       emit_library_call(op, values, call, build_.library, out);
     }
@@ -174,6 +183,14 @@ class CmsisNn {
  private:
   std::optional<sdk::Kernel> choose_tuned(const sdk::Operator& op) const {
     return library_only_ ? std::nullopt : tuned::choose(op, tuned_);
+  }
+
+  /// The library's transposed convolution only runs whole, so in a cascade the portable one runs.
+  bool has_portable_rows(const sdk::Operator& op) const {
+    if (library_only_ || op.name() != "TRANSPOSE_CONV") return false;
+    const sdk::Answer answer = plugins::portable::choose(op);
+    const auto* kernel = std::get_if<sdk::Kernel>(&answer);
+    return kernel != nullptr && kernel->rows == TK_ROWS_RING;
   }
 
   Runtime runtime_;

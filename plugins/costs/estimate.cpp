@@ -20,6 +20,10 @@ constexpr double kFittedLineBytes = 16;
 constexpr std::uint64_t kAmpleCache = 4096;
 /// An operand takes so many bytes of its step's frame.
 constexpr std::uint32_t kOperandBytes = 12;
+/// These bound what a step's own loop over rows adds to its code and its frame.
+constexpr std::uint32_t kRowLoopBytes = 32;
+constexpr std::uint32_t kRowAddressBytes = 32;
+constexpr std::uint32_t kRowLoopFrame = 24;
 
 /// It returns the core whose figures serve, as `toolkit measure` chooses it.
 std::string_view fitted_core(std::string_view core) {
@@ -152,6 +156,10 @@ sdk::CostAnswer estimate(const sdk::Operator& op, const Writer& writer, std::str
                  .stack_bytes = static_cast<std::uint32_t>(by_shape("step_frame"))};
   const std::string by_rows = "step_code_" + step.work.kernel;
   if (table->formulas.contains(by_rows)) cost.code_bytes += by_shape(by_rows);
+  if (const auto addresses = static_cast<std::uint32_t>(step.work.row_addresses); addresses != 0) {
+    cost.code_bytes += kRowLoopBytes + addresses * kRowAddressBytes;
+    cost.stack_bytes += kRowLoopFrame;
+  }
   for (const std::string& function : step.functions) {
     if (!add_function(*table, function, step.work.recursion, cost)) return lacks(function);
   }

@@ -43,12 +43,20 @@ class Work {
     count(kStreamed, rounds * size * (size > data_cache_ ? static_cast<double>(times) : 1));
   }
 
+  /// What is counted so far is one row's work, and the step calls the kernel for so many rows.
+  void repeat(double rows) {
+    for (auto& [term, count] : terms_) count = {(count.once + count.each_call) * rows};
+    count("calls", rows);
+  }
+
   const std::map<std::string, Count>& terms() const { return terms_; }
 
   /// Operators with one name share the figures for their terms.
   std::string kernel;
   /// A function that calls itself has at most so many frames on the stack.
   std::int64_t recursion = 1;
+  /// The step's own loop over rows works out so many addresses.
+  std::int64_t row_addresses = 0;
 
  private:
   double data_cache_;

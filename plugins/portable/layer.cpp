@@ -11,6 +11,7 @@ Layer::Layer(const sdk::Operator& op, const char* source_name, const char* funct
       operands_(op.input_count() + op.output_count()) {}
 
 void Layer::invoke(const tk_call& call) {
+  if (call.end_row != 0 && row_by_row) return row_by_row->invoke(call);
   if (call.end_row != 0 && !takes_rows) throw std::logic_error("the kernel takes no range of rows");
   for (std::size_t i = 0; i < operands_.size(); ++i) {
     const tk_operand& operand =

@@ -38,6 +38,8 @@ class Layer : public sdk::Prepared {
   std::string params_type;  // "tkp_conv_params"
   std::vector<Field> fields;
   bool takes_rows = false;
+  /// If the kernel itself takes no range of rows, this runs them one by one.
+  std::unique_ptr<sdk::Prepared> row_by_row;
   const char* cost_family = "portable";  // It names a table of plugins/costs.
   /// Inputs that the kernel never reads, since the parameters hold what it needs of them.
   std::vector<std::size_t> unread_inputs;

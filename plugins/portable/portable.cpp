@@ -4,6 +4,7 @@
 #include <map>
 
 #include "plugins/portable/record.hpp"
+#include "plugins/portable/rows/row_calls.hpp"
 #include "plugins/portable/volume/volume.hpp"
 
 namespace toolkit::plugins::portable {
@@ -36,9 +37,8 @@ const Record* find_record(const sdk::Operator& op) {
   return found == by_name.end() ? nullptr : found->second;
 }
 
-}  // namespace
-
-sdk::Answer choose(const sdk::Operator& op) {
+/// Its `rows` are those that the kernel takes by itself.
+sdk::Answer choose_kernel(const sdk::Operator& op) {
   return with_remedy(answer_of([&] {
     const Record* record = find_record(op);
     require(record != nullptr || op.name() != "CUSTOM",
@@ -59,6 +59,38 @@ sdk::Answer choose(const sdk::Operator& op) {
   }));
 }
 
+std::unique_ptr<Layer> prepare_kernel(const sdk::Operator& op, const sdk::Values& values) {
+  const sdk::Answer answer = choose_kernel(op);
+  if (const auto* no = std::get_if<sdk::Rejection>(&answer))
+    throw std::invalid_argument(no->reason);
+  const Record* record = find_record(op);
+  if (record->prepare == nullptr) throw std::invalid_argument("it has no kernel to prepare");
+  std::unique_ptr<Layer> layer = record->prepare(op, values);
+  layer->takes_rows = std::get<sdk::Kernel>(answer).rows != TK_ROWS_WHOLE;
+  return layer;
+}
+
+std::unique_ptr<RowOperator> row_operator_for(const sdk::Operator& op, const sdk::Answer& answer) {
+  const auto* kernel = std::get_if<sdk::Kernel>(&answer);
+  if (kernel == nullptr || kernel->rows != TK_ROWS_WHOLE || !kernel->buffers.empty()) return {};
+  const auto is_op = [&](const Record& record) { return record.name == op.name(); };
+  const bool is_elementwise = std::ranges::any_of(elementwise_records(), is_op) &&
+                              op.name() != "CUMSUM" && op.name() != "SELECT";
+  return RowOperator::of(op, is_elementwise);
+}
+
+}  // namespace
+
+sdk::Answer choose(const sdk::Operator& op) {
+  sdk::Answer answer = choose_kernel(op);
+  if (const auto row = row_operator_for(op, answer)) {
+    auto& kernel = std::get<sdk::Kernel>(answer);
+    kernel.rows = row->reads_several_rows() ? TK_ROWS_BAND : TK_ROWS_RING;
+    kernel.flags |= TK_KERNEL_GENERAL_ROWS;
+  }
+  return answer;
+}
+
 bool has_unusual_weights(const sdk::Operator& op) {
   const std::string_view name = op.name();
   if (is_hybrid(op)) return true;
@@ -67,14 +99,14 @@ bool has_unusual_weights(const sdk::Operator& op) {
          Types{TK_INT4, TK_INT16}.has(op.input(1).type());
 }
 
+std::unique_ptr<RowOperator> row_operator(const sdk::Operator& op) {
+  return row_operator_for(op, choose_kernel(op));
+}
+
 std::unique_ptr<Layer> prepare(const sdk::Operator& op, const sdk::Values& values) {
-  const sdk::Answer answer = choose(op);
-  if (const auto* no = std::get_if<sdk::Rejection>(&answer))
-    throw std::invalid_argument(no->reason);
-  const Record* record = find_record(op);
-  if (record->prepare == nullptr) throw std::invalid_argument("it has no kernel to prepare");
-  std::unique_ptr<Layer> layer = record->prepare(op, values);
-  layer->takes_rows = std::get<sdk::Kernel>(answer).rows != TK_ROWS_WHOLE;
+  std::unique_ptr<Layer> layer = prepare_kernel(op, values);
+  if (const auto row = layer->takes_rows ? nullptr : row_operator(op))
+    layer->row_by_row = run_each_row(row->walk(), prepare_kernel(row->op(), values));
   return layer;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/portable/layer.hpp"
+#include "plugins/portable/rows/row_operator.hpp"
 
 namespace toolkit::plugins::portable {
 
@@ -13,5 +14,8 @@ bool has_unusual_weights(const sdk::Operator& op);
 
 /// Throws if `choose` does not accept the operator.
 std::unique_ptr<Layer> prepare(const sdk::Operator& op, const sdk::Values& values);
+
+/// Returns null unless a range of the operator's rows is made by a whole call for each.
+std::unique_ptr<RowOperator> row_operator(const sdk::Operator& op);
 
 }  // namespace toolkit::plugins::portable

@@ -18,6 +18,7 @@ sdk::Answer choose(const sdk::Operator& group, const Setting& setting) {
     return sdk::unsupported("no tuned kernels take both of its operators");
   }
   kernel->name += "+" + softmax->name;
+  if (kernel->rows != TK_ROWS_ACCUMULATE) kernel->rows = TK_ROWS_WHOLE;
   kernel->flags &= softmax->flags & TK_KERNEL_ALIGNED_ACCESS;
   std::erase_if(kernel->inputs, [&](const auto& one) { return one.first >= group.input_count(); });
   sdk::OperandNeeds& output = kernel->outputs[0];

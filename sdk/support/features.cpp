@@ -26,6 +26,10 @@ bool has_rows(const sdk::Tensor& tensor) {
   return tensor.rank() == 4 && tensor.dim(0) == 1 && tensor.size() != 0;
 }
 
+bool has_general_rows(const sdk::Tensor& tensor) {
+  return tensor.rank() >= 3 && tensor.dim(0) == 1 && tensor.size() != 0;
+}
+
 bool always_meets_input(const WindowAxis& axis) {
   return axis.output == 0 || (axis.input > 0 && axis.padding < axis.taps &&
                               (axis.output - 1) * axis.stride - axis.padding < axis.input);

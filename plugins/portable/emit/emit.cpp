@@ -3,6 +3,7 @@
 #include "plugins/costs/estimate.hpp"
 #include "plugins/portable/emit/work.hpp"
 #include "plugins/portable/portable.hpp"
+#include "plugins/portable/rows/row_calls.hpp"
 #include "toolkit/support/c_text.hpp"
 #include "toolkit/support/kernel_sources.hpp"
 
@@ -202,11 +203,20 @@ void write_layer(const sdk::Operator& op, const Layer& layer, const sdk::Kernel&
 
 void emit(const sdk::Operator& op, const sdk::Values& values, const tk_emit_call& call,
           const sdk::Emitter& out) {
+  if (const auto row = call.end_row != nullptr ? row_operator(op) : nullptr) {
+    const auto layer = prepare(row->op(), values);
+    return costs::emit(op, write_each_row(row->walk(), writer_of(row->op(), *layer)), call, out);
+  }
   costs::emit(op, writer_of(op, *prepare(op, values)), call, out);
 }
 
 sdk::CostAnswer estimate(const sdk::Operator& op, const sdk::Values& values, std::string_view core,
                          const tk_cost_query& query, const MoreWork& add_work) {
+  if (const auto row = query.by_rows != 0 ? row_operator(op) : nullptr) {
+    const auto layer = prepare(row->op(), values);
+    return costs::estimate(op, write_each_row(row->walk(), writer_of(row->op(), *layer)), core,
+                           query);
+  }
   return costs::estimate(op, writer_of(op, *prepare(op, values), add_work), core, query);
 }
 

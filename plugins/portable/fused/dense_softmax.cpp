@@ -18,6 +18,7 @@ sdk::Kernel choose_dense_softmax(const sdk::Operator& group) {
   require(dense.output().type() == group.output().type(), "its softmax changes the type");
   require(group.input_count() == (dense.has_input(2) ? 3U : 2U), "it has an operand twice");
   kernel.name = "tkp_dense_softmax";
+  if (kernel.rows != TK_ROWS_ACCUMULATE) kernel.rows = TK_ROWS_WHOLE;
   std::erase_if(kernel.inputs, [&](const auto& one) { return one.first >= group.input_count(); });
   return kernel;
 }

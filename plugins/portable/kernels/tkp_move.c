@@ -52,8 +52,9 @@ TKP_APART char* tkp_stride(const int32_t* axes, int32_t rank, int32_t run, char*
 }
 
 int tkp_strided(const tkp_strided_params* p, const tkp_call* call) {
-  tkp_stride(p->axes, p->rank, p->run, (char*)call->inputs[p->source].data + p->offset,
-             (char*)call->outputs[0].data, 0);
+  char* const from = (char*)call->inputs[p->source].data + p->offset;
+  char* const to = (char*)call->outputs[0].data;
+  if (from != to) tkp_stride(p->axes, p->rank, p->run, from, to, 0);
   return 0;
 }
 

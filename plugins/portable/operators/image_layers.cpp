@@ -13,6 +13,9 @@ using sdk::Operator;
 using sdk::Tensor;
 using sdk::Values;
 
+/// A pad that takes rows walks them in a whole call too, which is slow for shorter ones.
+constexpr std::int64_t kShortestPaddedRow = 8;
+
 /// Each of `axes` has two: one before and one after.
 Extents margins_of(const Tensor& tensor, std::int64_t axes) {
   expect(tensor.elements() == 2 * axes, "it needs two paddings for each axis");
@@ -108,9 +111,11 @@ LayerPointer build_pad(const Operator& op, const Values&, Kernel& kernel) {
   expect_shape(output, shape);
   expect(!op.has_input(2) || op.input(2).elements() == 1, "the padding value must be one element");
 
-  const bool by_rows = !mirror && has_rows(input) && has_rows(output);
-  if (by_rows) kernel.rows = TK_ROWS_RING;
   const auto in_bytes = static_cast<std::int64_t>(input.size());
+  const bool by_rows = !mirror && has_general_rows(input) && has_general_rows(output) &&
+                       (has_rows(input) || in_bytes / input.dim(1) >= kShortestPaddedRow);
+  if (by_rows) kernel.rows = TK_ROWS_RING;
+  if (by_rows && !has_rows(input)) kernel.flags |= TK_KERNEL_GENERAL_ROWS;
   const auto out_bytes = static_cast<std::int64_t>(output.size());
   Extents axes = pad_axes(op, margins, by_rows ? 2 : 0);
   const Extents rows =
@@ -187,7 +192,6 @@ LayerPointer build_resize(const Operator& op, const Values&, Kernel& kernel) {
          "align_corners and half_pixel_centers exclude each other");
   require(std::max(size[0], size[1]) <= 1 << 20, "the output is over 1,048,576 pixels across");
 
-  bool by_rows = has_rows(input);
   std::vector<std::int32_t> lower;
   std::vector<std::int32_t> upper;
   std::vector<float> weights;
@@ -199,8 +203,7 @@ LayerPointer build_resize(const Operator& op, const Values&, Kernel& kernel) {
         lower.push_back(along.nearest(i));
         continue;
       }
-      const double exact = along.position(i);
-      const double at = fixed ? along.fixed_position(i) : exact;
+      const double at = fixed ? along.fixed_position(i) : along.position(i);
       lower.push_back(along.inside(std::floor(at)));
       upper.push_back(along.inside(std::ceil(at)));
       if (fixed) {
@@ -208,14 +211,9 @@ LayerPointer build_resize(const Operator& op, const Values&, Kernel& kernel) {
       } else {
         weights.push_back(static_cast<float>(at - lower.back()));
       }
-      // The host only keeps the rows around the exact position.
-      if (axis == 1 && (lower.back() < along.inside(std::floor(exact)) ||
-                        upper.back() > along.inside(std::ceil(exact)))) {
-        by_rows = false;
-      }
     }
   }
-  if (by_rows) kernel.rows = TK_ROWS_RING;
+  if (has_rows(input)) kernel.rows = TK_ROWS_RING;
 
   auto layer =
       TKP_LAYER(op, "tkp_resize.c", tkp_resize_params, resize_kernel(nearest, input.type()));

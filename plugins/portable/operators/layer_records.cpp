@@ -204,7 +204,7 @@ WindowAxis transposed_axis(const sdk::Operator& op, int axis, const char* stride
 }
 
 LayerPointer build_transpose_conv(const sdk::Operator& op, const sdk::Values& values,
-                                  sdk::Kernel& /*kernel*/) {
+                                  sdk::Kernel& kernel) {
   const Operands operands = checked_operands(op, 2, 3, 4, 0);
   const Window window{operands.input.dim(0), transposed_axis(op, 1, "stride_h"),
                       transposed_axis(op, 2, "stride_w"), operands.filter.dim(3),
@@ -226,6 +226,10 @@ LayerPointer build_transpose_conv(const sdk::Operator& op, const sdk::Values& va
   layer->unread_inputs.push_back(0);
   set_window(layer.get(), window);
   set_weighting(layer.get(), op, values, operands, Coverage::never);
+  if (has_rows(operands.input) && has_rows(op.output())) {
+    kernel.rows = TK_ROWS_RING;
+    kernel.flags |= TK_KERNEL_GENERAL_ROWS;
+  }
   return layer;
 }
 

@@ -61,6 +61,14 @@ MergedAxes merged_axes(const Extents& shape, const std::vector<bool>& reduced, b
   return axes;
 }
 
+bool keeps_only_channels(const sdk::Tensor& input, const std::vector<bool>& reduced) {
+  if (!has_general_rows(input) || !reduced[1] || reduced.back()) return false;
+  for (int axis = 2; axis + 1 < input.rank(); ++axis) {
+    if (!reduced[axis] && input.dim(axis) != 1) return false;
+  }
+  return true;
+}
+
 std::unique_ptr<Reduction> reduction_of(const sdk::Operator& op, Fold fold,
                                         const std::vector<bool>& reduced, sdk::Kernel& kernel) {
   const sdk::Tensor input = op.input(0);
@@ -75,11 +83,11 @@ std::unique_ptr<Reduction> reduction_of(const sdk::Operator& op, Fold fold,
   TKP_SET(layer, kept.steps, kept.steps);
   TKP_SET(layer, reduced.extents, gone.extents);
   TKP_SET(layer, reduced.steps, gone.steps);
-  if (has_rows(input) && reduced[1] && reduced[2] && !reduced[3] && fold != Fold::product &&
-      fold != Fold::least) {
+  if (keeps_only_channels(input, reduced) && fold != Fold::product && fold != Fold::least) {
     const std::int64_t least_bytes = fold == Fold::largest ? 1 : 4;
-    TKP_SET(layer, row_pixels, input.dim(2));
-    accumulate_rows(kernel, input.dim(3) * std::max(bytes_per_element(input), least_bytes));
+    TKP_SET(layer, row_pixels, input.elements() / input.dim(1) / input.dim(-1));
+    accumulate_rows(kernel, input.dim(-1) * std::max(bytes_per_element(input), least_bytes));
+    if (!has_rows(input) || !reduced[2]) kernel.flags |= TK_KERNEL_GENERAL_ROWS;
   }
   return layer;
 }

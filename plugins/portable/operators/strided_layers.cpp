@@ -1,6 +1,7 @@
 // The output of these operators is their input, read with other strides.
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "plugins/portable/kernels/tkp_move.h"
 #include "plugins/portable/operators/movement.hpp"
@@ -61,6 +62,14 @@ auto strided(const Operator& op, const Loops& loops, std::int64_t offset = 0,
   return layer;
 }
 
+/// A slice that is one run of its input may stay where it is.
+LayerPointer sliced(const Operator& op, const Loops& loops, std::int64_t offset, Kernel& kernel) {
+  auto layer = strided(op, loops, offset);
+  if (std::cmp_equal(layer->params.run, op.output().size()))
+    kernel.outputs[0].sharing = TK_SHARE_PART;
+  return layer;
+}
+
 /// It takes a box of input 0 whose corner is only known at run time.
 auto box_at(const Operator& op, const Tensor& box, const Tensor& corner,
             NamedKernel<tkp_strided_params> function) {
@@ -116,7 +125,7 @@ std::int64_t block_size(const Operator& op) {
 
 }  // namespace
 
-LayerPointer build_slice(const Operator& op, const Values&, Kernel&) {
+LayerPointer build_slice(const Operator& op, const Values&, Kernel& kernel) {
   const Tensor input = op.input(0);
   Extents sizes = one_for_each_axis(op.input(2), input);
   if (!op.input(1).is_constant()) {
@@ -137,10 +146,10 @@ LayerPointer build_slice(const Operator& op, const Values&, Kernel&) {
     offset += starts[axis] * strides[axis];
   }
   expect_shape(op.output(), sizes);
-  return strided(op, loops_over(sizes, strides), offset);
+  return sliced(op, loops_over(sizes, strides), offset, kernel);
 }
 
-LayerPointer build_strided_slice(const Operator& op, const Values&, Kernel&) {
+LayerPointer build_strided_slice(const Operator& op, const Values&, Kernel& kernel) {
   const Extents begins = op.input(1).integers();
   const Extents ends = op.input(2).integers();
   const Extents steps = op.input(3).integers();
@@ -193,7 +202,7 @@ LayerPointer build_strided_slice(const Operator& op, const Values&, Kernel&) {
   std::erase(stored, 1);
   std::erase(implied, 1);
   if (stored != implied) expect_shape(op.output(), shape);
-  return strided(op, loops, offset);
+  return sliced(op, loops, offset, kernel);
 }
 
 LayerPointer build_update_slice(const Operator& op, const Values&, Kernel& kernel) {

@@ -10,7 +10,8 @@ extern "C" {
 
 #define TK_EXECUTE_EXTENSION "toolkit.execute/1"
 
-/* Where a tensor is. A row is one index of axis 1 of a rank-4 tensor whose batch is 1.
+/* Where a tensor is. A row is one index of axis 1 of a rank-4 tensor whose batch is 1, or under
+ * TK_KERNEL_GENERAL_ROWS of any such tensor of rank 3 or more.
  *
  * Row r lies at data + i x (bytes of a row), where i = r - first_row, modulo ring_rows unless that
  * is 0. A whole tensor has both at 0, and only kernels that declare rows see anything else. */

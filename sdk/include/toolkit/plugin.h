@@ -196,8 +196,8 @@ enum {
    * `trail_distance` bytes lower. The kernel writes whole pixels (runs of the last axis) in
    * address order, and for each reads no lower than that pixel's window. */
   TK_SHARE_TRAIL = 1u << 2,
-  /* On an input of a concatenation or an output of a split: where it is one contiguous run of
-   * the whole it may live there, and the kernel then leaves those bytes as they are. */
+  /* On an input of a concatenation or an output of a split or a slice: where it is one contiguous
+   * run of the whole it may live there, and the kernel then leaves those bytes as they are. */
   TK_SHARE_PART = 1u << 3
 };
 
@@ -265,7 +265,12 @@ enum {
    * the operands' layouts and padding, and a later one that needs others is passed over. */
   TK_KERNEL_HAS_NEXT = 1u << 3,
   /* The call only starts the work, which ends at the wait of device.h. */
-  TK_KERNEL_ASYNCHRONOUS = 1u << 4
+  TK_KERNEL_ASYNCHRONOUS = 1u << 4,
+  /* Without this, `rows` counts only for tensors of rank 4, and ranges of the output come only to
+   * convolutions, pools, PAD, the resizes, elementwise operators, those over the last axis, and
+   * CONCATENATION along the width or the channels. With it, `rows` holds for any rank from 3 up and
+   * any operator that docs/cascades.md lists as a stage. */
+  TK_KERNEL_GENERAL_ROWS = 1u << 8
 };
 
 /* The answer to query_kernel. The host owns it and zeroes all but the sizes and arrays. */

@@ -24,7 +24,7 @@ _WEIGHTED = (
 )
 _BY_ROWS = """ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEQUANTIZE FULLY_CONNECTED
     HARD_SWISH LEAKY_RELU LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL PAD PRELU QUANTIZE
-    REDUCE_MAX RELU RELU6 RESIZE_BILINEAR SUB SUM TANH"""
+    REDUCE_MAX RELU RELU6 RESIZE_BILINEAR SUB SUM TANH TRANSPOSE_CONV"""
 _CIRCLE_ONLY = ("BCQ_FULLY_CONNECTED", "BCQ_GATHER", "INSTANCE_NORM")
 _POSITIVE = ("LOG", "POW", "RSQRT", "SQRT")
 
@@ -111,7 +111,7 @@ def _option(op: Operator, name: str) -> int:
 
 
 def _takes_rows(op: Operator) -> bool:
-    x, y = op.inputs[0], op.outputs[0]
+    x, y = op.inputs[2 if op.name == "TRANSPOSE_CONV" else 0], op.outputs[0]
     if op.name not in _BY_ROWS.split() or not x or not _is_tall(x):
         return False
     if op.name in _WEIGHTED and x.type == "float32" and op.inputs[1] and op.inputs[1].quantization:
@@ -134,7 +134,7 @@ def _ring_bytes(op: Operator) -> int:
 def _heightened(op: Operator, least_bytes: int) -> Operator:
     """It adds rows until an image has so many bytes, where no constant depends on their number."""
     y, images = op.outputs[0], _images(op)
-    if y not in images or op.name == "RESIZE_BILINEAR":
+    if y not in images or op.name in ("RESIZE_BILINEAR", "TRANSPOSE_CONV"):
         return op
     if any(x and x.data is not None and _is_tall(x) for x in op.inputs if "CONV" not in op.name):
         return op

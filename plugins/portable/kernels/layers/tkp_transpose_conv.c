@@ -16,21 +16,20 @@ static sources sources_of(const tkp_window_axis* axis, int32_t output) {
 }
 
 TKP_INLINE void gather_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
-                             int32_t batch, sources rows, sources columns, void* output) {
+                             const tkp_patch* patch, sources rows, sources columns, void* output) {
   const tkp_window* window = &p->window;
   const int32_t depth = window->input_channels;
   const tkp_bias bias = tkp_bias_of(&p->weighting, call, 0);
   for (int32_t channel = 0; channel < window->output_channels; ++channel) {
     tkp_total total = {0, 0, 0};
-    for (int32_t y = rows.first; y < rows.end; ++y) {
+    size_t row = patch->first_row;
+    for (int32_t y = rows.first; y < rows.end; ++y, row = tkp_next_row(patch, row)) {
       const int32_t filter_row =
           channel * window->rows.taps + (rows.reach - y * window->rows.stride);
       for (int32_t x = columns.first; x < columns.end; ++x) {
-        const int32_t pixel = (batch * window->rows.input + y) * window->columns.input + x;
         const int32_t tap =
             filter_row * window->columns.taps + (columns.reach - x * window->columns.stride);
-        total = tkp_dot(total,
-                        tkp_run_at(kind, call->inputs[2].data, pixel * depth, 1, bias.input_offset),
+        total = tkp_dot(total, tkp_run_at(kind, patch->data + row, x * depth, 1, bias.input_offset),
                         tkp_run_at(tkp_weight_kind(kind), call->inputs[1].data, tap * depth, 1,
                                    p->weighting.filter_offset),
                         depth);
@@ -42,15 +41,20 @@ TKP_INLINE void gather_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_
 
 TKP_INLINE void transpose_conv(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call) {
   const tkp_window* window = &p->window;
-  char* output = (char*)call->outputs->data;
-  for (int32_t batch = 0; batch < window->batches; ++batch) {
-    for (int32_t y = 0; y < window->rows.output; ++y) {
-      const sources rows = sources_of(&window->rows, y);
-      for (int32_t x = 0; x < window->columns.output; ++x) {
-        gather_pixel(kind, p, call, batch, rows, sources_of(&window->columns, x), output);
-        output += (size_t)window->output_channels * tkp_kind_bytes(kind);
-      }
-    }
+  const size_t pixel_bytes = (size_t)window->output_channels * tkp_kind_bytes(kind);
+  const size_t input_row_bytes =
+      (size_t)window->columns.input * (size_t)window->input_channels * tkp_kind_bytes(kind);
+  const int32_t end = tkp_end_row(call, window->batches * window->rows.output);
+  for (int32_t y = call->first_row; y < end; ++y) {
+    const sources rows = sources_of(&window->rows, y % window->rows.output);
+    /* An output row that no input reaches has only the bias. */
+    const int32_t top = rows.first < rows.end
+                            ? y / window->rows.output * window->rows.input + rows.first
+                            : call->inputs[2].first_row;
+    const tkp_patch patch = tkp_patch_at(call->inputs + 2, top, input_row_bytes);
+    char* output = (char*)tkp_row(call->outputs, y, (size_t)window->columns.output * pixel_bytes);
+    for (int32_t x = 0; x < window->columns.output; ++x, output += pixel_bytes)
+      gather_pixel(kind, p, call, &patch, rows, sources_of(&window->columns, x), output);
   }
 }
 

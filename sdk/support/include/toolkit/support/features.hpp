@@ -11,6 +11,8 @@ namespace toolkit::plugins {
 
 /// A tensor has rows if it has rank 4 and a batch of 1, and is not empty.
 bool has_rows(const sdk::Tensor& tensor);
+/// It asks the same for a kernel with TK_KERNEL_GENERAL_ROWS.
+bool has_general_rows(const sdk::Tensor& tensor);
 
 /// It takes int8, uint8, int16 or int32.
 std::pair<std::int32_t, std::int32_t> limits_of(tk_type type);
