@@ -123,6 +123,7 @@ KernelChoice function_kernel(const Subgraph& subgraph, const Operator& op, Goal 
   }
   if (declared.in_place && !op.inputs.empty()) choice.inputs[0].sharing = TK_SHARE_IN_PLACE;
   if (declared.rows) choice.rows = TK_ROWS_RING;
+  choice.takes_general_rows = declared.rows.has_value();
   return choice;
 }
 

@@ -150,7 +150,8 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
     return has_same_rows(subgraph, op, slot) ? std::optional(output_rows) : std::nullopt;
   }
   if (is_declared_by_rows(op)) {
-    if (input->height != height || subgraph.tensors[op.inputs[slot]].shape.size() != 4) return {};
+    const auto rank = [&](TensorId id) { return subgraph.tensors[id].shape.size(); };
+    if (input->height != height || rank(op.inputs[slot]) != rank(op.outputs[0])) return {};
     const std::int64_t first = output_rows.first - op.options.integer("rows_above");
     const std::int64_t end = output_rows.end + op.options.integer("rows_below");
     return RowRange{static_cast<std::int32_t>(std::max<std::int64_t>(first, 0)),

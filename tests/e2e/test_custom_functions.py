@@ -111,6 +111,29 @@ def test_in_place_saves_the_output_s_room(tmp_path):
     assert "runs whole" in by_rows["warnings"][0]
 
 
+@pytest.mark.slow
+def test_a_function_takes_the_steps_of_a_sequence_as_rows(tmp_path):
+    graph = Subgraph([Tensor([1, 400, 4], "int8", Quantization((1.0,), (0,)))])
+    real = graph.add("DEQUANTIZE", graph.inputs, Tensor([1, 400, 4]))
+    late = graph.add("Delay", [real], replace(real))
+    graph.outputs = [graph.add("QUANTIZE", [late], replace(graph.inputs[0]))]
+    model = Model([graph]).save(tmp_path / "m.tflite")
+    profile = profile_with(tmp_path, Delay={"function": "delay", "rows": {"above": 2}})
+    out = firmware.emit(model, profile, tmp_path / "out")
+    assert firmware.macro(out, "NET_RAM_BYTES") < 400 * 4 * 4
+    with (out / "net.c").open("a") as source:
+        source.write("""int delay(const tk_custom_call* call) {
+          for (int32_t y = call->first_row; y < call->end_row; ++y) {
+            memcpy(tk_custom_row(call->outputs, y).f32,
+                   tk_custom_row(call->inputs, y < 2 ? 0 : y - 2).f32, call->inputs->row_bytes);
+          }
+          return 0;
+        }
+        """)
+    x = np.random.default_rng(0).integers(-128, 128, (1, 400, 4), np.int8)
+    assert emitted.run_folder(out, [[x]]) == x[:, (np.arange(400) - 2).clip(0)].tobytes()
+
+
 # It checks what it is given, and adds its input to a sum in its state.
 TALLY = r"""
 #include <cstdio>
