@@ -13,6 +13,8 @@
 
 namespace toolkit {
 
+inline constexpr const char* kChannelSplitChange = "blocks split by channels";
+
 struct ExpandedBlock {
   OperatorId expand;
   OperatorId depthwise;

@@ -37,8 +37,12 @@ std::optional<CallCost> ask_call_cost(const PluginEstimator& estimator, const tk
   if (status == TK_UNSUPPORTED) return {};
   if (status != TK_OK) throw InputError(text_of(why.text));
   if (cost.cycles > kMostKernelCycles || cost.call_cycles > kMostCallCycles) return {};
-  return CallCost{cost.cycles, cost.call_cycles, std::min(cost.code_bytes, kMostCodeBytes),
-                  cost.stack_bytes, std::move(call.shared_code)};
+  return CallCost{cost.cycles,
+                  cost.call_cycles,
+                  std::min(cost.code_bytes, kMostCodeBytes),
+                  cost.stack_bytes,
+                  std::move(call.shared_code),
+                  std::min(cost.repeated_macs, kMostKernelCycles)};
 }
 
 /// This is all that a plugin sees of an operator but its names. Constants count by their address.

@@ -233,4 +233,11 @@ Variants find_variants(const Workload& workload, const Target& target, CostBook*
   return found;
 }
 
+Workload leanest_workload(Graph graph, const Target& target, Rules rules) {
+  Workload workload = make_workload(std::move(graph), target, std::move(rules));
+  for (const auto& [op, kernels] : find_variants(workload, target))
+    workload.kernels[op.subgraph][op.op] = kernels.back();
+  return workload;
+}
+
 }  // namespace toolkit

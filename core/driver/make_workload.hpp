@@ -28,4 +28,7 @@ using Variants = std::map<OperatorRef, std::vector<KernelChoice>>;
 /// The kernels get their costs if there is a book.
 Variants find_variants(const Workload& workload, const Target& target, CostBook* costs = nullptr);
 
+/// Gives each operator the last of its variants, without costs. It serves to weigh a graph.
+Workload leanest_workload(Graph graph, const Target& target, Rules rules);
+
 }  // namespace toolkit

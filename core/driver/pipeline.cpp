@@ -16,6 +16,7 @@
 #include "core/graph/geometry.hpp"
 #include "core/graph/group.hpp"
 #include "core/lower/memory_needs.hpp"
+#include "core/recompute/recomputed_plan.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/stages/stages.hpp"
@@ -222,6 +223,36 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
   return plan;
 }
 
+/// This is the rewritten model before any group or split, with its plan.
+struct Start {
+  Workload unfused;
+  Plan plan;
+};
+
+Plan with_recomputed_forms(Plan best, const Start& start, const ModelFile& model,
+                           const Target& device, PlanOptions options, CostBook& costs) {
+  const Rules& rules = start.unfused.rules;
+  const Goal goal = device.profile().goal;
+  const Target small = device.with_kernels_for(Goal::size);
+  // The forms are chosen by their tightest loops in their own order.
+  options.reorders = false;
+  options.bytes_per_percent = 0;
+  const auto plan = [&](const Rewritten& form) {
+    return steer(model, device, options, [&](const Target& target, Goal goal_of_search) {
+      Workload workload = workload_after(model, form, target, rules);
+      workload.profile.goal = goal_of_search;
+      workload.edge_changes = start.unfused.edge_changes;
+      workload.warnings = start.unfused.warnings;
+      return judged(plan_workload(std::move(workload), model, target, options, costs), model,
+                    target, options.budgets);
+    });
+  };
+  return with_recomputation(
+      std::move(best), start.unfused, start.plan, options,
+      {[&](const Graph& form) { return leanest_workload(form, small, rules); }, plan,
+       [&](const Plan& one, const Plan& than) { return is_better(one, than, goal); }});
+}
+
 }  // namespace
 
 void check_with_reference(const Graph& graph, const Targets& targets, OperatorRef ref) {
@@ -254,7 +285,7 @@ Workload prepare_workload(const ModelFile& model, const Targets& targets, const 
   const Subgraph given = rewritten.graph.subgraphs[entry];
   rewritten = rewrite(std::move(rewritten), rewrite_settings(model.graph, targets, rules), passes);
   if (!rules.channel_splits.empty()) {
-    record_changes(rewritten, "blocks split by channels", [&](Graph& graph) {
+    record_changes(rewritten, kChannelSplitChange, [&](Graph& graph) {
       return split_by_channels(graph, entry, rules.channel_splits, rules.channel_parts);
     });
   }
@@ -276,6 +307,7 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
                 const PlanOptions& options) {
   CostBook costs;
   std::optional<Plan> smallest_as_rewritten;
+  std::optional<Start> start;
   Plan plan = steer(model, targets.device, options, [&](const Target& device, Goal goal) {
     const Targets these{device, targets.reference};
     Workload workload = prepare_or_advise(model, these, rules);
@@ -286,12 +318,21 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
     const bool has_variants =
         rules.rewrite && device.runtime().takes_any_graph && options.strategy == Strategy::search;
     if (!has_variants) return first;
+    if (rules.max_recompute > 1 && !start) start = {workload, first};
     if (device.kernel_goal() == Goal::size) smallest_as_rewritten = first;
     return best_variant(std::move(first), workload, model, these, rules, options, costs);
   });
   if (smallest_as_rewritten) {
     plan = with_lower_peak(std::move(plan), *std::move(smallest_as_rewritten), model,
                            targets.device, options, costs);
+  }
+  if (start && plan.workload.rules.time_as_rows)
+    start = {prepare_workload(model, targets, plan.workload.rules), plan};
+  if (start) {
+    plan = with_recomputed_forms(std::move(plan), *start, model, targets.device, options, costs);
+  } else if (rules.max_recompute > 1 && !rules.writes_tiles) {
+    plan.workload.warnings.emplace_back(
+        "--max-recompute has no effect: it needs --runtime native, with rewriting");
   }
   if (rules.rewrite && (!plan.workload.changes.empty() || has_groups(plan.workload.graph))) {
     Rules lenient = rules;

@@ -29,6 +29,12 @@ bool may_move_inputs(const Request& request) {
          !rules.external_inputs;
 }
 
+bool allow_recomputation(Request& request, double factor) {
+  return request.runtime.takes_any_graph && request.rewrite != false &&
+         request.options.strategy == Strategy::search &&
+         std::exchange(request.rules.max_recompute, factor) < factor;
+}
+
 // The mildest is first, since they are combined in this order.
 constexpr Remedy kRemedies[] = {
     {"no --strategy",
@@ -67,9 +73,16 @@ constexpr Remedy kRemedies[] = {
      [](Request& r) { return r.runtime.tiles && set(r.rules.stream_output, true); }},
     {"--stream-input",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.stream_input, true); }},
+    {"--max-recompute 1.25", [](Request& r) { return allow_recomputation(r, 1.25); }},
+    {"--max-recompute 2", [](Request& r) { return allow_recomputation(r, 2); }},
     {"--external-inputs",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.external_inputs, true); }},
 };
+
+/// A flag may be tried with several values, the mildest first.
+bool is_same_flag(std::string_view one, std::string_view other) {
+  return one.starts_with("--") && one.substr(0, one.find(' ')) == other.substr(0, other.find(' '));
+}
 
 std::optional<Plan> try_plan(const ModelFile& model, const Request& request) {
   try {
@@ -137,6 +150,7 @@ std::string advice_to_fit(const ModelFile& model, const Request& request, const 
   start.options.seconds.reset();
   std::vector<Row> fits;
   for (const Remedy& change : kRemedies) {
+    if (!fits.empty() && is_same_flag(fits.back()[0], change.flags)) continue;
     Request changed = start;
     const auto other =
         helps(change, plan) && change.apply(changed) ? try_plan(model, changed) : std::nullopt;
@@ -156,6 +170,7 @@ std::string advice_to_fit(const ModelFile& model, const Request& request, const 
     if (!other || !misses_by_less(*other, least)) continue;
     start = changed;
     least = std::move(*other);
+    if (!combined.empty() && is_same_flag(combined.back(), change.flags)) combined.pop_back();
     combined.emplace_back(change.flags);
     if (least.fits())
       return "It would fit with:\n" +

@@ -50,9 +50,7 @@ std::optional<std::vector<Bytes>> evaluate(const Target& target, const Subgraph&
 /// Returns the live bytes of a good order of whole operators, with sharing and the leanest kernels.
 std::uint64_t peak(const Target& target, Rules rules, const Graph& graph) {
   rules.allow_unsupported = true;
-  Workload workload = make_workload(graph, target, std::move(rules));
-  for (const auto& [op, kernels] : find_variants(workload, target))
-    workload.kernels[op.subgraph][op.op] = kernels.back();
+  const Workload workload = leanest_workload(graph, target, std::move(rules));
   const Lowering stored = lower(workload, stored_schedule(workload));
   Effort effort = Effort::of_work(kOrderingWork);
   return choose_order(workload, stored, find_sharing_options(workload, stored.program), effort)

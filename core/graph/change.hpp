@@ -12,6 +12,7 @@ struct Change {
   /// It counts all tensors that operators write, not the peak.
   std::int64_t activation_bytes_saved = 0;
   std::int64_t weights_bytes_saved = 0;
+  std::uint64_t added_macs = 0;  // So many multiply-accumulates now run a second time.
 };
 
 }  // namespace toolkit

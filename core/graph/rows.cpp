@@ -76,6 +76,7 @@ class RowMapper {
     if (!takes_rows(0)) return {};
     if (op_.code == OpCode::CONCATENATION) return stacked_rows();
     if (keeps_rows_apart()) return same_rows(1);
+    if (op_.code == OpCode::GATHER) return listed_rows();
     if (op_.kind().access == Access::window) return window(window_of(subgraph_, op_).rows);
     if (op_.kind().access == Access::pad || op_.code == OpCode::MIRROR_PAD) return padded_rows();
     if (op_.kind().access == Access::view || op_.code == OpCode::DEPTH_TO_SPACE ||
@@ -224,6 +225,31 @@ class RowMapper {
     if (rows.first + (height() - 1) * rows.step >= height(0)) return {};
     const auto read_by = [=](std::int32_t row) { return rows_from(rows.first + row * rows.step); };
     return RowMap{{0}, read_by, {rows.step, 1}};
+  }
+
+  /// A list that repeats a short pattern, each time some rows further down, has a steady rate.
+  std::optional<RowMap> listed_rows() const {
+    constexpr std::int64_t kLongestPattern = 16;
+    const auto list = table();
+    if (!list || input(1).shape.size() != 1 || axis_of(input(0)) != 1 ||
+        std::ssize(*list) != height() || std::ranges::min(*list) < 0 ||
+        std::ranges::max(*list) >= height(0)) {
+      return {};
+    }
+    RowMap map{{0},
+               [rows = *list](std::int32_t row) { return rows_from(rows[row]); },
+               {height(0), height()}};
+    for (std::int64_t length = 1; length <= kLongestPattern && length < height(); ++length) {
+      const std::int64_t step = (*list)[length] - list->front();
+      const auto is_step = [&](std::int64_t later, std::int64_t row) {
+        return later - row == step;
+      };
+      if (step <= 0 || !std::equal(list->begin() + length, list->end(), list->begin(), is_step))
+        continue;
+      map.rate = {step, length};
+      break;
+    }
+    return map;
   }
 
   /// A stage has one pace for all its inputs, so only the tallest part comes by rows.

@@ -23,6 +23,20 @@ std::size_t last_step_before_wait(const Plan& plan, std::size_t step) {
   return last == steps.end() ? step : last - steps.begin();
 }
 
+std::uint64_t recomputed_macs(const Plan& plan) {
+  std::uint64_t macs = 0;
+  for (const Change& change : plan.workload.changes) macs += change.added_macs;
+  return std::min(macs, plan.totals.macs);
+}
+
+std::uint64_t kernel_repeats(const Plan& plan) {
+  std::uint64_t macs = 0;
+  for (const OperatorRef step : plan.timeline.steps) {
+    if (const auto& cost = plan.workload.kernel(step).cost) macs += cost->whole.repeated_macs;
+  }
+  return macs;
+}
+
 void hold_to(const Budgets& budgets, Plan& plan) {
   const Allowance allowed = allowance_of(budgets, plan.workload.profile);
   plan.budgets = budgets;

@@ -74,6 +74,12 @@ Plan assemble_plan(Workload workload, Lowering lowering, Placement placement,
 /// Returns the last step that runs before the wait for this asynchronous one, which may be itself.
 std::size_t last_step_before_wait(const Plan& plan, std::size_t step);
 
+/// Returns how many of the plan's multiply-accumulates the model does not have.
+std::uint64_t recomputed_macs(const Plan& plan);
+
+/// Returns how many its kernels do beyond those of their operators, which `macs` leaves out.
+std::uint64_t kernel_repeats(const Plan& plan);
+
 /// Sets the plan's budgets and overruns.
 void hold_to(const Budgets& budgets, Plan& plan);
 

@@ -26,6 +26,23 @@ std::optional<std::string> other_kernels_note(const Plan& plan) {
              " run ", counted(count, "step"), ", for the sake of the limits.");
 }
 
+void add_recomputation_notes(const Plan& plan, std::vector<std::string>& notes) {
+  const std::uint64_t recomputed = recomputed_macs(plan);
+  const std::uint64_t own = plan.totals.macs - recomputed;
+  const auto share = [&](std::uint64_t macs) {
+    return cat(std::fixed, std::setprecision(1),
+               100 * static_cast<double>(macs) / std::max(static_cast<double>(own), 1.0), "%");
+  };
+  if (recomputed != 0) {
+    notes.push_back(cat("To save RAM, it recomputes ", counted(recomputed, "multiply-accumulate"),
+                        ": ", share(recomputed), " on top of the model's ", grouped(own), "."));
+  }
+  if (const std::uint64_t repeats = kernel_repeats(plan)) {
+    notes.push_back(cat("To save RAM, its kernels repeat ", counted(repeats, "multiply-accumulate"),
+                        " (", share(repeats), "), which --max-recompute does not limit."));
+  }
+}
+
 }  // namespace
 
 std::string milliseconds_text(double milliseconds) {
@@ -94,6 +111,7 @@ std::vector<std::string> time_notes(const Plan& plan) {
     notes.push_back(cat("The time of a run is unknown: ", why_untimed(plan), "."));
   }
   if (const auto note = other_kernels_note(plan)) notes.push_back(*note);
+  add_recomputation_notes(plan, notes);
   return notes;
 }
 

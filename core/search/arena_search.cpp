@@ -103,7 +103,8 @@ void ArenaSearch::search_whole(Effort& effort, bool prove) {
   {
     Effort share = effort.part(0.5);
     if (options_.on_progress) options_.on_progress(whole.arena_bytes(), floor_ + stacked_bytes);
-    ordering = choose_order(workload_, *stored_, sharing_options_, share);
+    ordering = choose_order(workload_, *stored_, sharing_options_, share,
+                            options_.reorders ? Reordering::free : Reordering::none);
   }
   bound = {std::max(ordering.lower_bound, floor_) + stacked_bytes, scope()};
   const bool reordered = ordering.order != stored_->schedule.order;
@@ -160,8 +161,10 @@ std::vector<SharingOptions> ArenaSearch::sharing_for(const Schedule& schedule) c
 }
 
 std::string ArenaSearch::scope() const {
-  const std::string order =
-      workload_.fixed_order || !workload_.pinned.empty() ? "the runtime's order" : "any order";
+  const std::string order = workload_.fixed_order || !workload_.pinned.empty()
+                                ? "the runtime's order"
+                            : options_.reorders ? "any order"
+                                                : "this order";
   if (!workload_.runtime.shares) return order + ", without sharing";
   return order + " of whole operators, with sharing" +
          (workload_.rules.overlap ? " and overlap" : "");

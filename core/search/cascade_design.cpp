@@ -259,23 +259,23 @@ std::vector<bool> CascadeDesign::find_widening_sources() const {
 
 /// At each tick at which a reader runs, as many rows are done as without bursts.
 bool CascadeDesign::wait_for_readers(std::size_t writer, std::int32_t ticks_per_turn) {
-  const auto period_of = [](const Pace& pace) { return pace.burst * pace.ticks; };
+  const auto period_of = [](const Pace& pace) { return pace.burst * pace.ticks / pace.rows; };
   const Pace& first = paces_[readers_[writer].front()];
   const std::int64_t period = period_of(first);
   const auto runs_with_first = [&](std::size_t reader) {
     const Pace& other = paces_[reader];
-    return other.rows == 1 && period_of(other) == period &&
+    return other.burst % other.rows == 0 && period_of(other) == period &&
            (other.tick_of(1) - first.tick_of(1)) % period == 0 &&
            (other.burst == 1 || sources_[reader]->is_pointwise());
   };
   Pace& pace = paces_[writer];
-  if (pace.rows != 1 || period <= std::max<std::int64_t>(pace.ticks, ticks_per_turn) ||
-      period % pace.ticks != 0 || period > limits::kTiledRows || first.tick_of(1) < pace.start ||
+  if (period * pace.rows <= pace.ticks || period <= ticks_per_turn || period % pace.ticks != 0 ||
+      period > limits::kTiledRows || first.tick_of(1) < pace.start ||
       !std::ranges::all_of(readers_[writer], runs_with_first)) {
     return false;
   }
-  const std::int64_t due = (first.tick_of(1) - pace.start) / pace.ticks;
-  pace.burst = static_cast<std::int32_t>(period / pace.ticks);
+  const std::int64_t due = (first.tick_of(1) - pace.start) * pace.rows / pace.ticks;
+  pace.burst = static_cast<std::int32_t>(period * pace.rows / pace.ticks);
   pace.lead = static_cast<std::int32_t>((pace.burst - due % pace.burst) % pace.burst);
   return true;
 }

@@ -83,9 +83,11 @@ std::uint64_t arena_scratch_bytes(const Workload& workload, OperatorRef op, std:
 }
 
 Ordering choose_order(const Workload& workload, const Lowering& lowering,
-                      const std::vector<SharingOptions>& sharing, Effort& effort) {
+                      const std::vector<SharingOptions>& sharing, Effort& effort,
+                      Reordering reordering) {
   // Pinned offsets are only right for the order that they were made for.
-  const bool fixed = workload.fixed_order || !workload.pinned.empty();
+  const bool fixed =
+      reordering == Reordering::none || workload.fixed_order || !workload.pinned.empty();
   Ordering ordering{lowering.schedule.order};
   std::vector<order::Solution> solved(workload.graph.subgraphs.size());
   std::size_t left = workload.reachable.size();

@@ -21,9 +21,12 @@ struct Ordering {
   std::vector<TensorId> entry_storage;
 };
 
+enum class Reordering { none, free };
+
 /// Starts from the order of `lowering`, and keeps it if the workload fixes it or none is better.
 Ordering choose_order(const Workload& workload, const Lowering& lowering,
-                      const std::vector<SharingOptions>& sharing, Effort& effort);
+                      const std::vector<SharingOptions>& sharing, Effort& effort,
+                      Reordering reordering = Reordering::free);
 
 /// Returns what the scratch of a call on so many rows takes in the arena. 0 rows are all.
 std::uint64_t arena_scratch_bytes(const Workload& workload, OperatorRef op, std::int32_t rows);

@@ -22,25 +22,6 @@ namespace {
 constexpr std::size_t kStepsToPack = 4000;
 constexpr std::size_t kMostTries = 12;
 
-std::vector<TensorId> inputs_to_stream(const Workload& workload) {
-  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
-  std::vector<TensorId> inputs;
-  for (const TensorId input : entry.inputs) {
-    const auto reads = [&](const Operator& op) {
-      return std::ranges::count(op.inputs, input) != 0;
-    };
-    if (workload.rules.stream_input && has_rows(entry.tensors[input]) &&
-        !entry.tensors[input].is_constant() && std::ranges::count(entry.outputs, input) == 0 &&
-        std::ranges::count(inputs, input) == 0 && std::ranges::any_of(entry.operators, reads)) {
-      inputs.push_back(input);
-    }
-  }
-  // Beside an image, an input of another rank is most likely a state or a table.
-  const auto is_image = [&](TensorId input) { return entry.tensors[input].shape.size() == 4; };
-  if (std::ranges::any_of(inputs, is_image)) std::erase_if(inputs, std::not_fn(is_image));
-  return inputs;
-}
-
 std::string obstacle_to_streaming(const Workload& workload) {
   const std::vector<TensorId> images = inputs_to_stream(workload);
   if (images.empty()) return "no input is an image or a sequence with a batch of 1";

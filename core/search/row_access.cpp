@@ -1,6 +1,7 @@
 #include "core/search/row_access.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace toolkit {
 
@@ -40,6 +41,25 @@ std::optional<RowAccess> row_access(const Workload& workload, OperatorRef ref) {
     }
   }
   return access;
+}
+
+std::vector<TensorId> inputs_to_stream(const Workload& workload) {
+  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
+  std::vector<TensorId> inputs;
+  for (const TensorId input : entry.inputs) {
+    const auto reads = [&](const Operator& op) {
+      return std::ranges::count(op.inputs, input) != 0;
+    };
+    if (workload.rules.stream_input && has_rows(entry.tensors[input]) &&
+        !entry.tensors[input].is_constant() && std::ranges::count(entry.outputs, input) == 0 &&
+        std::ranges::count(inputs, input) == 0 && std::ranges::any_of(entry.operators, reads)) {
+      inputs.push_back(input);
+    }
+  }
+  // Beside an image, an input of another rank is most likely a state or a table.
+  const auto is_image = [&](TensorId input) { return entry.tensors[input].shape.size() == 4; };
+  if (std::ranges::any_of(inputs, is_image)) std::erase_if(inputs, std::not_fn(is_image));
+  return inputs;
 }
 
 std::vector<TensorId> outputs_to_stream(const Workload& workload) {

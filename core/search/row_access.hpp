@@ -24,6 +24,9 @@ struct RowAccess {
 /// Returns nothing if the operator can only run whole.
 std::optional<RowAccess> row_access(const Workload& workload, OperatorRef op);
 
+/// Returns the inputs that the caller is to give by rows, if their readers can be one cascade.
+std::vector<TensorId> inputs_to_stream(const Workload& workload);
+
 /// Returns the outputs that the caller is to take by rows: those that are made by rows, and that
 /// nothing reads. Whatever the tiling, their writers are stages, so the emitted API does not vary.
 std::vector<TensorId> outputs_to_stream(const Workload& workload);

@@ -127,6 +127,8 @@ Json figures_json(const Plan& plan, const Graph* model) {
             {"shortfall_bytes", plan.shortfall_bytes},
             {"macs", totals.macs},
             {"cost", totals.cost}};
+  if (const std::uint64_t macs = recomputed_macs(plan)) json["recomputed_macs"] = macs;
+  if (const std::uint64_t macs = kernel_repeats(plan)) json["kernel_repeated_macs"] = macs;
   if (const Padding padding = padding_of(plan); padding.exists) {
     json["padding"] = {{"peak_bytes", padding.peak_bytes},
                        {"weights_bytes", padding.weights_bytes}};
@@ -150,6 +152,7 @@ Json figures_json(const Plan& plan, const Graph* model) {
                                 {"count", change.count},
                                 {"activation_bytes_saved", change.activation_bytes_saved},
                                 {"weights_bytes_saved", change.weights_bytes_saved}});
+    if (change.added_macs != 0) json["rewrites"].back()["added_macs"] = change.added_macs;
   }
   if (!plan.workload.edge_changes.empty()) json["edge_changes"] = plan.workload.edge_changes;
   for (const TradeOff& point : plan.trade_off) {

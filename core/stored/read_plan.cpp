@@ -151,6 +151,7 @@ void read_plan_history(const JsonReader& json, Plan& plan) {
     change.count = item.at("count").size();
     change.activation_bytes_saved = saved(item.at("activation_bytes_saved"));
     change.weights_bytes_saved = saved(item.at("weights_bytes_saved"));
+    if (const auto macs = item.find("added_macs")) change.added_macs = macs->size();
     plan.workload.changes.push_back(std::move(change));
   }
   plan.workload.edge_changes.clear();

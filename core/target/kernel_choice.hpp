@@ -56,6 +56,7 @@ struct CallCost {
   std::uint64_t code_bytes = 0;
   std::uint64_t stack_bytes = 0;
   std::vector<std::pair<std::string, std::uint64_t>> shared_code;
+  std::uint64_t repeated_macs = 0;
 };
 
 struct KernelCost {

@@ -80,6 +80,20 @@ std::optional<RowRange> rows_mirrored(const Subgraph& subgraph, const Operator& 
   return inside(low, high, input[1]);
 }
 
+std::optional<RowRange> rows_listed(const Subgraph& subgraph, const Operator& op, RowRange rows) {
+  const Shape& input = input_shape(subgraph, op, 0);
+  const auto indices = constant_input(subgraph, op, 1);
+  if (!indices || input_shape(subgraph, op, 1).size() != 1 || rows.empty() ||
+      rows.end > std::ssize(*indices) ||
+      counted_from_front(op.options.integer("axis"), input) != 1) {
+    return {};
+  }
+  const auto [low, high] =
+      std::minmax_element(indices->begin() + rows.first, indices->begin() + rows.end);
+  if (*low < 0 || *high >= input[1]) return {};
+  return inside(*low, *high, input[1]);
+}
+
 std::optional<RowRange> rows_stacked(const Subgraph& subgraph, const Operator& op, std::size_t slot,
                                      RowRange rows) {
   if (counted_from_front(op.options.integer("axis"), input_shape(subgraph, op, slot)) != 1)
@@ -162,8 +176,8 @@ bool has_same_rows(const Subgraph& subgraph, const Operator& op, std::size_t slo
 
 bool moves_rows(const Operator& op) {
   constexpr OpCode kCodes[] = {
-      OpCode::TRANSPOSE_CONV, OpCode::MIRROR_PAD,     OpCode::CONCATENATION, OpCode::SLICE,
-      OpCode::STRIDED_SLICE,  OpCode::DEPTH_TO_SPACE, OpCode::SPACE_TO_DEPTH};
+      OpCode::TRANSPOSE_CONV, OpCode::MIRROR_PAD,     OpCode::CONCATENATION,  OpCode::SLICE,
+      OpCode::STRIDED_SLICE,  OpCode::DEPTH_TO_SPACE, OpCode::SPACE_TO_DEPTH, OpCode::GATHER};
   return op.kind().access == Access::view || std::ranges::count(kCodes, op.code) != 0;
 }
 
@@ -172,6 +186,7 @@ std::optional<RowRange> rows_moved(const Subgraph& subgraph, const Operator& op,
   if (op.code == OpCode::CONCATENATION) return rows_stacked(subgraph, op, slot, output_rows);
   if (slot != (op.code == OpCode::TRANSPOSE_CONV ? 2 : 0)) return {};
   if (op.code == OpCode::TRANSPOSE_CONV) return rows_scattered_to(subgraph, op, output_rows);
+  if (op.code == OpCode::GATHER) return rows_listed(subgraph, op, output_rows);
   if (op.code == OpCode::MIRROR_PAD) return rows_mirrored(subgraph, op, output_rows);
 
   const std::int64_t height = input_shape(subgraph, op, 0)[1];

@@ -53,6 +53,8 @@ def test_a_block_needs_its_edges_and_a_quarter_of_an_expanded_tensor(start, tmp_
     assert groups_of(plan) == ["uib"]
     assert [group["kind"] for group in plan["groups"]] == ["uib"]
     assert plan["macs"] == cli.plan(model, "mcu", "--no-rewrite")["macs"]
+    # Bands of one row expand 3 + 4 + 5 + 5 + 5 + 4 + 3 rows for the block's 7.
+    assert plan["kernel_repeated_macs"] == (29 - 7) * 7 * 96 * 576
     checks.schema("plan").validate(plan)
     assert_runs_as_tflm(model)
 

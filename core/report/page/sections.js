@@ -191,6 +191,7 @@ function showRewrites() {
     textColumn("Change", (change) => change.what, "prose"),
     numberColumn("Activations saved", (change) => change.activation_bytes_saved),
     numberColumn("Weights saved", (change) => change.weights_bytes_saved),
+    ...(plan.recomputed_macs ? [numberColumn("MACs added", (change) => change.added_macs ?? 0)] : []),
   ], plan.rewrites);
 }
 

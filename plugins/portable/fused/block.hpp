@@ -23,6 +23,8 @@ struct Block {
   std::unique_ptr<Layer> (*prepare)(const sdk::Operator& group, const sdk::Values& values);
   /// It adds to the work that a member would do alone. It may be null.
   void (*add_work)(const sdk::Operator& group, std::size_t member, costs::Work& work);
+  /// It counts the multiply-accumulates beyond those of the members. It may be null.
+  std::uint64_t (*repeated_macs)(const sdk::Operator& group) = nullptr;
   /// These bound the kernel's own code and frames, on every core that has costs.
   std::uint64_t code_bytes;
   std::uint32_t stack_bytes;

@@ -64,6 +64,7 @@ sdk::CostAnswer estimate(const sdk::Operator& group, const sdk::Values& values,
       });
   if (auto* cost = std::get_if<sdk::Cost>(&answer)) {
     cost->shared_code[block.choose(group).name] = block.code_bytes;
+    if (block.repeated_macs != nullptr) cost->repeated_macs = block.repeated_macs(group);
     cost->stack_bytes += block.stack_bytes;
     const std::size_t members = group.members().size();
     cost->code_bytes += kMemberBytes * (std::max(block.least_members, members) - members);

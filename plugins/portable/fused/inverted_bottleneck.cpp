@@ -171,6 +171,13 @@ void add_bottleneck_work(const sdk::Operator& group, std::size_t member, costs::
   if (member == block.project) work.count("quad_runs", alone.at("quads").once * slices);
 }
 
+std::uint64_t count_repeated_macs(const sdk::Operator& group) {
+  const Bottleneck block(group);
+  const std::int64_t rows = block.expanded_rows() - block.window.rows.input;
+  return std::max<std::int64_t>(rows, 0) * block.window.columns.input *
+         block.members[block.expand].input(1).elements();
+}
+
 }  // namespace
 
 const Block kInvertedBottleneck{.name = "uib",
@@ -179,6 +186,7 @@ const Block kInvertedBottleneck{.name = "uib",
                                 .choose = choose_bottleneck,
                                 .prepare = prepare_bottleneck,
                                 .add_work = add_bottleneck_work,
+                                .repeated_macs = count_repeated_macs,
                                 .code_bytes = 1920,
                                 .stack_bytes = 400,
                                 .least_members = 4};

@@ -45,6 +45,8 @@ class EachRow final : public sdk::Prepared {
   char* source(const tk_call& call, std::size_t input, std::int64_t row) const {
     const RowStretch& from =
         *std::ranges::upper_bound(walk_.inputs[input], row, {}, &RowStretch::end);
+    if (!from.listed.empty())
+      return address(*call.inputs[from.input], from.listed[row], from.row_bytes);
     return address(*call.inputs[from.input], from.first + row / walk_.phases * from.step,
                    from.row_bytes) +
            row % walk_.phases * walk_.phase_bytes;
@@ -63,7 +65,9 @@ std::string address_text(const std::string& type, const tk_emit_operand& operand
          std::to_string(row_bytes);
 }
 
-std::string row_text(const RowWalk& walk, const RowStretch& from) {
+std::string row_text(const RowWalk& walk, const RowStretch& from, const tk_emit_call& call) {
+  if (!from.listed.empty())
+    return "((const int32_t*)" + std::string(call.inputs[1]->data) + ")[row]";
   std::string text = walk.phases == 1 ? "row" : "row / " + std::to_string(walk.phases);
   if (from.step == -1) return std::to_string(from.first) + " - " + text;
   if (from.step != 1) text += " * " + std::to_string(from.step);
@@ -77,8 +81,8 @@ std::string source_text(const RowWalk& walk, const std::vector<RowStretch>& stre
   for (const RowStretch& from : stretches) {
     const bool is_last = &from == &stretches.back();
     if (!is_last) text += "row < " + std::to_string(from.end) + " ? ";
-    text +=
-        address_text("const char*", *call.inputs[from.input], row_text(walk, from), from.row_bytes);
+    text += address_text("const char*", *call.inputs[from.input], row_text(walk, from, call),
+                         from.row_bytes);
     if (!is_last) text += "\n    : ";
   }
   if (walk.phases == 1) return text;

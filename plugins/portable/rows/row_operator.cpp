@@ -69,6 +69,8 @@ bool RowOperator::narrow() {
     return axis >= 2 && take_same_rows(inputs_.size());
   }
   if (name == "SLICE" || name == "STRIDED_SLICE") return slice();
+  if (name == "GATHER" && from_front(whole_.options().integer("axis"), whole_.input(0)) == 1)
+    return gather();
   if (name == "MIRROR_PAD") return mirror();
   if (name == "DEPTH_TO_SPACE") return spread_depth();
   if (is_one_of(name, {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "SPACE_TO_DEPTH"})) return regroup();
@@ -197,6 +199,22 @@ bool RowOperator::stack() {
     stretches.back().end = end += part.dim(1);
   }
   take_rows(0, std::move(stretches));
+  become_copy();
+  return true;
+}
+
+/// Each row is a copy of the one that a constant names.
+bool RowOperator::gather() {
+  const sdk::Tensor list = whole_.input(1);
+  if (!list.is_constant() || list.rank() != 1 || list.type() != TK_INT32 ||
+      whole_.options().flag("batch_dims")) {
+    return false;
+  }
+  RowStretch all = stretch(0);
+  all.listed = list.integers();
+  const auto [low, high] = std::ranges::minmax(all.listed);
+  if (low < 0 || high >= whole_.input(0).dim(1)) return false;
+  take_rows(0, {std::move(all)});
   become_copy();
   return true;
 }

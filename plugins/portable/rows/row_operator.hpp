@@ -19,6 +19,8 @@ struct RowStretch {
   std::int64_t end = 0;
   std::int64_t first = 0;
   std::int64_t step = 1;
+  /// If it is not empty, y reads this row instead. Input 1 has the same list, as int32.
+  std::vector<std::int64_t> listed;
 };
 
 /// This says where the operands of each row's operator lie.
@@ -58,6 +60,7 @@ class RowOperator {
   bool regroup();
   bool spread_depth();
   bool stack();
+  bool gather();
 
   /// Input `index` becomes so many of the rows that the stretches name.
   void take_rows(std::size_t index, std::vector<RowStretch> stretches, std::int64_t count = 1);

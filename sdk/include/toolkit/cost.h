@@ -28,6 +28,9 @@ typedef struct tk_kernel_cost {
   uint64_t cycles;      /* for the whole operator in one call, with the flash's wait states */
   uint64_t call_cycles; /* what each further call adds, when it runs by rows */
   uint64_t code_bytes;  /* a bound, for the operator's function and the parameters inside it */
+  /* The multiply-accumulates that one call for the whole operator does beyond the operator's own,
+   * to save RAM. An earlier host's `struct_size` ends before it. */
+  uint64_t repeated_macs;
 } tk_kernel_cost;
 
 /* Receives the code that operators may share. Of the pieces with one `name`, the largest is

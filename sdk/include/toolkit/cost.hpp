@@ -7,6 +7,7 @@
 //   }
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -24,6 +25,7 @@ struct Cost {
   std::uint64_t code_bytes = 0;
   std::uint32_t stack_bytes = 0;
   std::map<std::string, std::uint64_t> shared_code = {};  // bytes, by the piece's name
+  std::uint64_t repeated_macs = 0;
 };
 
 using CostAnswer = std::variant<Cost, Rejection>;
@@ -46,6 +48,8 @@ const tk_cost* cost_extension() {
           cost->call_cycles = found.call_cycles;
           cost->code_bytes = found.code_bytes;
           cost->stack_bytes = found.stack_bytes;
+          if (cost->struct_size >= offsetof(tk_kernel_cost, repeated_macs) + sizeof(std::uint64_t))
+            cost->repeated_macs = found.repeated_macs;
           for (const auto& [name, bytes] : found.shared_code) {
             shared_code->add(shared_code->context, name.c_str(), bytes);
           }
