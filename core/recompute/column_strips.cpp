@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/edit/editor.hpp"
 #include "core/graph/rows.hpp"
+#include "core/quant/hybrid.hpp"
 #include "core/recompute/window_padding.hpp"
 
 namespace toolkit {
@@ -43,6 +44,7 @@ bool keeps_columns(const Operator& op) {
 }
 
 std::optional<Piece> window_piece(const Subgraph& subgraph, const Operator& op, Columns written) {
+  if (is_hybrid(subgraph, op)) return {};
   Window window = window_of(subgraph, op);
   WindowAxis& axis = window.columns;
   const std::int64_t first = written.first * axis.stride - axis.padding;

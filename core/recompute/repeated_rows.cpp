@@ -5,6 +5,7 @@
 #include "core/base/limits.hpp"
 #include "core/edit/editor.hpp"
 #include "core/graph/rows.hpp"
+#include "core/quant/hybrid.hpp"
 #include "core/recompute/window_padding.hpp"
 
 namespace toolkit {
@@ -22,8 +23,8 @@ std::int64_t repeated_height(const WindowAxis& rows) {
 bool can_repeat_rows(const Subgraph& subgraph, const Operator& op) {
   if (op.code != OpCode::CONV_2D && op.code != OpCode::DEPTHWISE_CONV_2D) return false;
   const WindowAxis rows = window_of(subgraph, op).rows;
-  return rows.dilation == 1 && rows.taps > rows.stride && rows.output > 1 &&
-         std::max(rows.padding, padding_after(rows)) <= rows.stride &&
+  return !is_hybrid(subgraph, op) && rows.dilation == 1 && rows.taps > rows.stride &&
+         rows.output > 1 && std::max(rows.padding, padding_after(rows)) <= rows.stride &&
          repeated_height(rows) <= limits::kTiledRows;
 }
 
@@ -40,7 +41,7 @@ bool is_pixelwise(const Subgraph& subgraph, const Operator& op) {
   }
   if (op.code == OpCode::CONV_2D) {
     const WindowAxis rows = window_of(subgraph, op).rows;
-    return rows.taps == 1 && rows.stride == 1;
+    return rows.taps == 1 && rows.stride == 1 && !is_hybrid(subgraph, op);
   }
   return op.kind().access == Access::elementwise &&
          std::all_of(op.inputs.begin() + 1, op.inputs.end(), [&](TensorId id) {

@@ -10,6 +10,7 @@ from support import checks, cli, corpus, emitted, firmware, litert
 from support.float_math import Window
 from support.inputs import inputs_of
 from support.long_lived import THREE, TWO, Blocks, random_long_lived
+from support.model import Quantization, constant
 from support.paths import EXAMPLE
 from support.run import run_model
 
@@ -100,6 +101,18 @@ def test_a_wide_image_runs_in_strips(tmp_path):
     assert changes_of(plan)[STRIPS] > 0
     assert plan["arena_bytes"] < cli.plan(model, "mcu")["arena_bytes"] // 2
     assert_exact(model, "mcu", *flags)
+
+
+def test_hybrid_layers_see_their_whole_input(tmp_path):
+    net = Blocks((6, 64, 2), dtype="float32")
+    given = net.finish(net.mix(net.mix(net.mix(net.image, 16, THREE), 16, THREE), 1, THREE))
+    for layer in net.graph.operators:
+        weights = layer.inputs[1].data
+        scale = Quantization((float(np.abs(weights).max()) / 127,), (0,))
+        layer.inputs[1] = constant(np.round(weights / scale.scales[0]), "int8", scale)
+    model = given.save(tmp_path / "m.tflite")
+    feed = inputs_of(model)
+    np.testing.assert_equal(run_model(model, feed, "mcu", *TWICE), run_model(model, feed, "mcu"))
 
 
 def test_a_stream_carries_narrow_rows_in_place_of_expanded_ones(tmp_path):
