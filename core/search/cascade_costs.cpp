@@ -1,11 +1,27 @@
 #include "core/search/cascade_costs.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/graph/rows.hpp"
 #include "core/plan/budgets.hpp"
 
 namespace toolkit {
+namespace {
+
+bool is_restored_in_place(const Cascade& cascade, TensorRef ring) {
+  return std::ranges::any_of(cascade.ties, [&](const CascadeTie& tie) {
+    return tie.buffer == BufferId::of_saved_rows(ring) && tie.base == BufferId::of(ring) &&
+           tie.distance == 0;
+  });
+}
+
+Pace with_height(Pace pace, std::int32_t height) {
+  pace.height = height;
+  return pace;
+}
+
+}  // namespace
 
 bool CascadeCosts::is_too_long(OperatorId op) const {
   return longest_call_ != UINT64_MAX && costs_.whole({workload_.entry, op}) > longest_call_;
@@ -23,10 +39,11 @@ CascadePrice CascadeCosts::of(const Cascade& cascade) const {
     std::uint64_t slid_bytes =
         ring != nullptr && ring->slides ? ring->kept_rows * row_bytes(subgraph.tensors[output]) : 0;
     if (ring != nullptr && ring->is_saved()) {
-      const BandCost moves =
-          costs_.moves(pace, cascade.turns, cascade.ticks_per_turn, std::exchange(slid_bytes, 0));
-      price.added_cost += 2 * moves.total;
-      longest_moves += 2 * moves.longest_call;
+      const BandCost move = costs_.moves(with_height(pace, ring->saved_until), cascade.turns,
+                                         cascade.ticks_per_turn, std::exchange(slid_bytes, 0));
+      const std::uint64_t moves = is_restored_in_place(cascade, {workload_.entry, output}) ? 1 : 2;
+      price.added_cost += moves * move.total;
+      longest_moves += moves * move.longest_call;
     }
     return costs_.band(op, pace, cascade.turns, cascade.ticks_per_turn, slid_bytes, constants);
   };

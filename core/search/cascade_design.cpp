@@ -154,7 +154,7 @@ std::int32_t CascadeDesign::least_ticks_per_turn() const {
 
 /// The last stages start as early as they can, and all others as late as that allows.
 void CascadeDesign::find_starts() {
-  std::vector<std::vector<std::int64_t>> lags(sources_.size());
+  lags_.resize(sources_.size());
   for (std::size_t writer = 0; writer < sources_.size(); ++writer) {
     for (const std::size_t reader : readers_[writer]) {
       std::int64_t lag = -paces_[reader].tick_of(paces_[reader].height);
@@ -163,22 +163,22 @@ void CascadeDesign::find_starts() {
         if (needed == sources_[reader]->needs_before[rows - 1]) continue;
         lag = std::max(lag, paces_[writer].tick_of(needed) - paces_[reader].tick_of(rows));
       }
-      lags[writer].push_back(lag);
+      lags_[writer].push_back(lag);
     }
   }
   std::vector<std::optional<std::int64_t>> starts(sources_.size());
   for (std::size_t writer = 0; writer < sources_.size(); ++writer) {
     paces_[writer].start = starts[writer].value_or(0);
-    for (std::size_t i = 0; i < lags[writer].size(); ++i) {
-      const std::int64_t earliest = paces_[writer].start + lags[writer][i];
+    for (std::size_t i = 0; i < lags_[writer].size(); ++i) {
+      const std::int64_t earliest = paces_[writer].start + lags_[writer][i];
       starts[readers_[writer][i]] =
           std::max(starts[readers_[writer][i]].value_or(earliest), earliest);
     }
   }
   std::int64_t first_tick = INT64_MAX;
   for (std::size_t writer = sources_.size(); writer-- > 0;) {
-    for (std::size_t i = 0; i < lags[writer].size(); ++i) {
-      const std::int64_t latest = paces_[readers_[writer][i]].start - lags[writer][i];
+    for (std::size_t i = 0; i < lags_[writer].size(); ++i) {
+      const std::int64_t latest = paces_[readers_[writer][i]].start - lags_[writer][i];
       paces_[writer].start = i == 0 ? latest : std::min(paces_[writer].start, latest);
     }
     first_tick = std::min(first_tick, paces_[writer].tick_of(1));
@@ -228,6 +228,35 @@ Cascade CascadeDesign::with_turns_of(std::int32_t ticks_per_turn,
     cascade.turns = std::max(cascade.turns, turns_of(paces_[i], ticks_per_turn));
   }
   return cascade;
+}
+
+void CascadeDesign::hasten_short_branches(const std::vector<bool>& whole) {
+  std::vector<std::vector<std::size_t>> writers(sources_.size());
+  std::vector<std::int64_t> earliest(sources_.size(), INT64_MIN);
+  for (std::size_t stage = 0; stage < sources_.size(); ++stage) {
+    Pace& pace = paces_[stage];
+    const auto ring_bytes = [&](std::size_t writer) {
+      return whole[writer] ? 0 : ring_for(writer, 1).rows * sources_[writer]->row_size;
+    };
+    const auto bytes_around = [&] {
+      std::uint64_t bytes = ring_bytes(stage);
+      for (const std::size_t writer : writers[stage]) bytes += ring_bytes(writer);
+      return bytes;
+    };
+    // It keeps the ticks at which it runs, and makes no row before the first.
+    const std::int64_t slack =
+        writers[stage].empty() ? 0 : std::min(pace.start - earliest[stage], pace.tick_of(1) - 1);
+    if (const std::int64_t shift = slack / pace.ticks * pace.ticks; shift > 0) {
+      const std::uint64_t late = bytes_around();
+      pace.start -= shift;
+      if (bytes_around() > late) pace.start += shift;
+    }
+    for (std::size_t i = 0; i < readers_[stage].size(); ++i) {
+      const std::size_t reader = readers_[stage][i];
+      writers[reader].push_back(stage);
+      earliest[reader] = std::max(earliest[reader], pace.start + lags_[stage][i]);
+    }
+  }
 }
 
 CascadeDesign CascadeDesign::aligned_to(std::int32_t ticks_per_turn) const {

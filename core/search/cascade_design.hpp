@@ -47,6 +47,9 @@ class CascadeDesign {
   /// `whole` says, for each source, whether its output must exist whole.
   Cascade with_turns_of(std::int32_t ticks_per_turn, const std::vector<bool>& whole) const;
 
+  /// Lets a stage on a short branch run early, where its own rows take less room while they wait
+  /// for the long branch than those that it reads.
+  void hasten_short_branches(const std::vector<bool>& whole);
   /// Returns the same loop, shifted so that the slowest stage runs at the end of its turns. Rows
   /// that it is to read then seldom wait for a further turn.
   CascadeDesign aligned_to(std::int32_t ticks_per_turn) const;
@@ -77,6 +80,8 @@ class CascadeDesign {
 
   std::span<const RowSource* const> sources_;
   std::vector<std::vector<std::size_t>> readers_;
+  /// For each of those readers: it must start so many ticks after the writer, at least.
+  std::vector<std::vector<std::int64_t>> lags_;
   std::vector<Pace> paces_;
 };
 

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
+#include <vector>
 
 #include "core/base/effort.hpp"
 #include "core/search/cascade_design.hpp"
 
 namespace toolkit {
 
-/// If that brings the loop's rings, stores, scratch and sums below `to_beat` bytes, it saves rings
-/// of the cascade, ties the buffers as it has laid them out, and returns their bytes. The cascade
-/// is that of `design`, which was made of `sources`.
-std::optional<std::uint64_t> save_rings(const Workload& workload, const CascadeDesign& design,
-                                        std::span<const RowSource* const> sources,
-                                        std::uint64_t to_beat, Cascade& cascade, Effort& effort);
+struct LaidOutCascade {
+  Cascade cascade;          // Its ties hold its buffers as they were laid out.
+  std::uint64_t bytes = 0;  // Its rings, stores, scratch and sums take so many.
+};
+
+/// Returns forms of the cascade with saved rings that take fewer than `to_beat` bytes, the smallest
+/// last. The cascade is that of `design`, which was made of `sources`.
+std::vector<LaidOutCascade> with_saved_rings(const Workload& workload, const CascadeDesign& design,
+                                             std::span<const RowSource* const> sources,
+                                             const Cascade& cascade, std::uint64_t to_beat,
+                                             Effort& effort);
 
 }  // namespace toolkit

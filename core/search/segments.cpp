@@ -134,9 +134,10 @@ class SegmentFinder final : public SegmentSupply {
     std::vector<Segment> segments;
     const Members members = members_of(stretch.first, stretch.end);
     effort_.spend(kWorkPerRow * members.rows);
-    const std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
+    std::optional<CascadeDesign> design = CascadeDesign::make(members.sources);
+    if (!design) return segments;
+    design->hasten_short_branches(members.whole);
     for (const std::int32_t band : kBands) {
-      if (!design) break;
       const std::int32_t ticks_per_turn = band * design->least_ticks_per_turn();
       const std::size_t before = segments.size();
       CascadeDesign tight = design->aligned_to(ticks_per_turn);
@@ -339,9 +340,9 @@ class SegmentFinder final : public SegmentSupply {
     const auto [carried, transient] = ring_bytes(cascade, members.first);
     const std::uint64_t room = excess(ceiling, outside.load);
     if (carried + transient < room) add(cascade, carried + transient);
-    if (const auto bytes = save_rings(workload_, design, members.sources,
-                                      std::min(room, carried + transient), cascade, effort_)) {
-      add(std::move(cascade), *bytes);
+    for (auto& [saved, bytes] : with_saved_rings(workload_, design, members.sources, cascade,
+                                                 std::min(room, carried + transient), effort_)) {
+      add(std::move(saved), bytes);
     }
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <utility>
@@ -149,7 +151,8 @@ std::deque<Ordering> orderings_to_tile(const Workload& workload, const Ordering&
     operators[task] = order[step];
     const std::optional<RowAccess> access = row_access(workload, {workload.entry, order[step]});
     if (!effort.spend(100 + (access ? 10 * access->reads.size() : 0))) return orderings;
-    if (!access || ordering.entry_problem.tasks[task].writes.empty()) continue;
+    const auto is_constant = [&](TensorId input) { return entry.tensors[input].is_constant(); };
+    if (!access || std::ranges::all_of(access->row_inputs, is_constant)) continue;
     pipings[task].is_stage = true;
     for (const TensorId input : access->row_inputs) {
       if (row_writers[input] >= 0) pipings[task].piped.push_back(row_writers[input]);

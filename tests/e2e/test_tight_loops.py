@@ -102,6 +102,16 @@ def test_narrow_rows_wait_for_a_pool_in_place_of_wide_ones(tmp_path):
     assert plan["arena_bytes"] <= 3 * 1024 + 24 * 16
 
 
+def test_a_short_branch_waits_with_its_narrowest_rows(tmp_path):
+    net = Layers()
+    wide = net.layer(net.image(64, 16, 1), 64)
+    long = net.layer(net.layer(wide, 1), 1, 15)
+    net.output(net.mean(net.binary("ADD", long, net.layer(wide, 1), "NONE"), [1, 2]))
+    plan = checked_plan(net.save(tmp_path), "--stream-input")
+    # One wide row is enough. The window holds 15 narrow ones, and the short branch 8.
+    assert plan["arena_bytes"] <= 1024 + 32 * 16
+
+
 @pytest.mark.slow
 def test_channel_slices_run_inside_the_loop(tmp_path):
     model = bottlenecks(tmp_path)
