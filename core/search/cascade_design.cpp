@@ -243,7 +243,7 @@ void CascadeDesign::hasten_short_branches(const std::vector<bool>& whole) {
       for (const std::size_t writer : writers[stage]) bytes += ring_bytes(writer);
       return bytes;
     };
-    // It keeps the ticks at which it runs, and makes no row before the first.
+    // It stays in step with its neighbours, and makes no row before the first tick.
     const std::int64_t slack =
         writers[stage].empty() ? 0 : std::min(pace.start - earliest[stage], pace.tick_of(1) - 1);
     if (const std::int64_t shift = slack / pace.ticks * pace.ticks; shift > 0) {

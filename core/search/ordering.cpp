@@ -72,7 +72,37 @@ order::Problem problem_of(const Workload& workload, const Lowering& lowering, Su
   return problem;
 }
 
+order::Problem without_values(order::Problem problem, const std::vector<TensorId>& tensors) {
+  const auto listed = [&](TensorId tensor) { return std::ranges::count(tensors, tensor) != 0; };
+  for (const TensorId tensor : tensors) problem.values[tensor].size = 0;
+  for (order::Task& task : problem.tasks) {
+    std::erase_if(task.savings, [&](const order::Saving& saving) { return listed(saving.value); });
+  }
+  return problem;
+}
+
+/// The caller takes these outputs by rows, so they are never whole.
+order::Problem without_outputs(order::Problem problem, const std::vector<TensorId>& streamed,
+                               const Subgraph& entry, const std::vector<TensorId>& storage) {
+  for (const TensorId output : streamed) problem.values[storage[output]].kept = false;
+  for (const TensorId output : entry.outputs) {
+    if (std::ranges::count(streamed, output) == 0) problem.values[storage[output]].kept = true;
+  }
+  for (order::Task& task : problem.tasks) {
+    if (std::ranges::find_first_of(task.writes, streamed) != task.writes.end())
+      task.savings.clear();
+  }
+  return without_values(std::move(problem), streamed);
+}
+
 }  // namespace
+
+order::Problem without_streams(const Ordering& ordering, const Subgraph& entry,
+                               const std::vector<TensorId>& inputs,
+                               const std::vector<TensorId>& outputs) {
+  return without_outputs(without_values(ordering.entry_problem, inputs), outputs, entry,
+                         ordering.entry_storage);
+}
 
 std::uint64_t arena_scratch_bytes(const Workload& workload, OperatorRef op, std::int32_t rows) {
   std::uint64_t bytes = 0;

@@ -28,6 +28,11 @@ Ordering choose_order(const Workload& workload, const Lowering& lowering,
                       const std::vector<SharingOptions>& sharing, Effort& effort,
                       Reordering reordering = Reordering::free);
 
+/// Returns the entry's problem for a caller who gives these inputs and takes these outputs by rows.
+order::Problem without_streams(const Ordering& ordering, const Subgraph& entry,
+                               const std::vector<TensorId>& inputs,
+                               const std::vector<TensorId>& outputs);
+
 /// Returns what the scratch of a call on so many rows takes in the arena. 0 rows are all.
 std::uint64_t arena_scratch_bytes(const Workload& workload, OperatorRef op, std::int32_t rows);
 

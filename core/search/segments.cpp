@@ -9,6 +9,7 @@
 #include "core/plan/budgets.hpp"
 #include "core/search/cascade_costs.hpp"
 #include "core/search/cascade_design.hpp"
+#include "core/search/cascade_overlap.hpp"
 #include "core/search/loop_layout.hpp"
 
 namespace toolkit {
@@ -20,29 +21,6 @@ constexpr std::int32_t kBandPastTwoStrides = 4;
 constexpr std::uint64_t kWorkPerRow = 25;
 constexpr std::uint64_t kAnyLoad = UINT64_MAX;
 
-order::Problem without_values(order::Problem problem, const std::vector<TensorId>& tensors) {
-  const auto listed = [&](TensorId tensor) { return std::ranges::count(tensors, tensor) != 0; };
-  for (const TensorId tensor : tensors) problem.values[tensor].size = 0;
-  for (order::Task& task : problem.tasks) {
-    std::erase_if(task.savings, [&](const order::Saving& saving) { return listed(saving.value); });
-  }
-  return problem;
-}
-
-/// The caller takes these outputs by rows, so they are never whole.
-order::Problem without_outputs(order::Problem problem, const std::vector<TensorId>& streamed,
-                               const Subgraph& entry, const std::vector<TensorId>& storage) {
-  for (const TensorId output : streamed) problem.values[storage[output]].kept = false;
-  for (const TensorId output : entry.outputs) {
-    if (std::ranges::count(streamed, output) == 0) problem.values[storage[output]].kept = true;
-  }
-  for (order::Task& task : problem.tasks) {
-    if (std::ranges::find_first_of(task.writes, streamed) != task.writes.end())
-      task.savings.clear();
-  }
-  return without_values(std::move(problem), streamed);
-}
-
 class SegmentFinder final : public SegmentSupply {
  public:
   SegmentFinder(const Workload& workload, const Ordering& ordering,
@@ -53,8 +31,7 @@ class SegmentFinder final : public SegmentSupply {
         order_(ordering.order[workload.entry]),
         storage_(ordering.entry_storage),
         streamed_outputs_(outputs_to_stream(workload)),
-        problem_(without_outputs(without_values(ordering.entry_problem, streamed),
-                                 streamed_outputs_, subgraph_, storage_)),
+        problem_(without_streams(ordering, subgraph_, streamed, streamed_outputs_)),
         flow_(problem_),
         timeline_(flow_, ordering.entry_sequence),
         effort_(effort),
@@ -285,13 +262,19 @@ class SegmentFinder final : public SegmentSupply {
 
   /// Returns the segment's loads without the buffers of its loop, and gives the loop its overlap.
   Segment around(const CascadeDesign& design, const Members& members, Cascade& cascade) const {
-    const auto& [first, end, sources, whole, rows] = members;
-    Segment segment{.first = first, .load_without_overlap = timeline_.live_before(first)};
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (whole[i]) segment.load_without_overlap += flow_.values[sources[i]->output].size;
+    Segment segment{.first = members.first,
+                    .load_without_overlap = timeline_.live_before(members.first)};
+    std::vector<std::uint64_t> outputs(members.sources.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (members.whole[i]) outputs[i] = flow_.values[members.sources[i]->output].size;
+      segment.load_without_overlap += outputs[i];
     }
+    const auto freed_bytes = [&](TensorId input) {
+      return is_needed_from(input, members.end) ? 0 : flow_.values[storage_[input]].size;
+    };
     segment.load =
-        segment.load_without_overlap - choose_overlap(design, sources, whole, end, cascade);
+        segment.load_without_overlap - choose_overlap(workload_, design, members.sources,
+                                                      {outputs, storage_, freed_bytes}, cascade);
     return segment;
   }
 
@@ -390,48 +373,6 @@ class SegmentFinder final : public SegmentSupply {
       }
     }
     return {carried, std::ranges::max(by_stage)};
-  }
-
-  /// Lets one whole output overlap one whole input that dies here. Returns the bytes that this
-  /// saves.
-  std::uint64_t choose_overlap(const CascadeDesign& design,
-                               const std::vector<const RowSource*>& sources,
-                               const std::vector<bool>& whole, std::size_t end,
-                               Cascade& cascade) const {
-    std::vector<TensorId> inputs;
-    for (const RowSource* source : sources) {
-      for (const TensorId input : source->access.row_inputs) {
-        if (is_expendable(input, sources, end) && std::ranges::count(inputs, input) == 0)
-          inputs.push_back(input);
-      }
-    }
-    std::uint64_t best = 0;
-    for (std::size_t writer = 0; writer < sources.size(); ++writer) {
-      if (!whole[writer] || sources[writer]->access.accumulates) continue;
-      const std::uint64_t size = flow_.values[sources[writer]->output].size;
-      for (const TensorId input : inputs) {
-        const std::uint64_t distance = rounded(design.overlap_distance(
-            cascade.ticks_per_turn, writer, input, row_bytes(subgraph_.tensors[input])));
-        const std::uint64_t saved =
-            std::min(size - std::min(size, distance), flow_.values[storage_[input]].size);
-        if (saved > best) cascade.overlap = {sources[writer]->output, input, distance};
-        best = std::max(best, saved);
-      }
-    }
-    return best;
-  }
-
-  bool is_expendable(TensorId input, const std::vector<const RowSource*>& sources,
-                     std::size_t end) const {
-    if (flow_.values[storage_[input]].size == 0 || is_needed_from(input, end)) return false;
-    const auto same_bytes = [&](TensorId other) { return storage_[other] == storage_[input]; };
-    return std::ranges::none_of(sources, [&](const RowSource* source) {
-      return source->output == input ||
-             std::ranges::any_of(source->access.whole_inputs, same_bytes) ||
-             std::ranges::any_of(source->access.row_inputs, [&](TensorId other) {
-               return other != input && same_bytes(other);
-             });
-    });
   }
 
   const Workload& workload_;

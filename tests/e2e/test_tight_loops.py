@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import checks, cli, emitted, firmware, tflm
+from support import checks, cli, corpus, emitted, firmware, tflm
 from support.float_math import Window
 from support.inputs import inputs_of
 from support.model import Model
@@ -139,6 +139,19 @@ def test_an_input_with_several_readers_is_streamed(tmp_path):
         net.output(net.transpose(net.layer(x, 1, 3, stride=2), [0, 2, 1, 3]))
     plan = checked_plan(net.save(tmp_path), "--stream-input")
     assert plan["arena_bytes"] <= 3 * 32 * 8 + 3 * 32 * 16
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "limit"), [("swiftnet_uint8", 100_000), ("arm_ssd_mobilenet_v3_int8", 240_000)]
+)
+def test_public_models_with_branches_reach_their_limits(name, limit):
+    model = corpus.shared(f"models/{name}.tflite")
+    flags = ["--io-layout", "nhwc", "--stream-input"]
+    plan = cli.plan(model, "mcu", *flags)
+    assert plan["arena_bytes"] <= limit
+    checks.assert_sound(plan)
+    run_model(model, inputs_of(model), "mcu", *flags, "--check")
 
 
 @pytest.mark.parametrize(
