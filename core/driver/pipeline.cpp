@@ -20,6 +20,7 @@
 #include "core/runtimes/runtime.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/stages/stages.hpp"
+#include "core/tiles/tiled_plan.hpp"
 
 namespace toolkit {
 namespace {
@@ -253,6 +254,19 @@ Plan with_recomputed_forms(Plan best, const Start& start, const ModelFile& model
        [&](const Plan& one, const Plan& than) { return is_better(one, than, goal); }});
 }
 
+Plan with_tiles(const Plan& whole, const ModelFile& model, const Target& device,
+                const PlanOptions& options, CostBook& costs) {
+  const tiles::TilePlanning planning{
+      [&](Graph graph) { return make_workload(std::move(graph), device, whole.workload.rules); },
+      [&](Workload workload, const PlanOptions& brief) {
+        costs.add_costs(workload, device);
+        return judged(plan_with_best_kernels(std::move(workload), brief, model, device, costs),
+                      model, device, options.budgets);
+      },
+      [](const Plan& plan, const Plan& than) { return is_better(plan, than, Goal::size); }};
+  return tiles::with_written_tiles(whole, model, device, options, planning);
+}
+
 }  // namespace
 
 void check_with_reference(const Graph& graph, const Targets& targets, OperatorRef ref) {
@@ -332,8 +346,9 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
     plan = with_recomputed_forms(std::move(plan), *start, model, targets.device, options, costs);
   } else if (rules.max_recompute > 1 && !rules.writes_tiles) {
     plan.workload.warnings.emplace_back(
-        "--max-recompute has no effect: it needs --runtime native, with rewriting");
+        "--max-recompute has no effect: it needs --runtime native with rewriting, or --tile");
   }
+  if (rules.writes_tiles) plan = with_tiles(plan, model, targets.device, options, costs);
   if (rules.rewrite && (!plan.workload.changes.empty() || has_groups(plan.workload.graph))) {
     Rules lenient = rules;
     lenient.allow_unsupported = true;

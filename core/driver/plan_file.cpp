@@ -23,6 +23,16 @@ bool helps(const Remedy& remedy, const Plan& plan) {
 
 bool set(bool& flag, bool value) { return std::exchange(flag, value) != value; }
 
+bool may_write_tiles(const Request& request) {
+  return request.runtime.record_sizes != nullptr && request.options.strategy == Strategy::search;
+}
+
+bool allow_overlapping_tiles(Request& request) {
+  constexpr double kFactor = 1.25;
+  request.rules.writes_tiles = true;
+  return may_write_tiles(request) && std::exchange(request.rules.max_recompute, kFactor) < kFactor;
+}
+
 bool may_move_inputs(const Request& request) {
   const Rules& rules = request.rules;
   return request.runtime.tiles && !rules.keep_inputs && !rules.stream_input &&
@@ -55,8 +65,19 @@ constexpr Remedy kRemedies[] = {
      }},
     {"no --keep-inputs", [](Request& r) { return set(r.rules.keep_inputs, false); }},
     {"no --constants-in-arena", [](Request& r) { return set(r.rules.constants_in_arena, false); }},
-    {"--runtime native", [](Request& r) { return !std::exchange(r.runtime, kNative).tiles; },
+    {"--runtime native",
+     [](Request& r) { return !r.rules.writes_tiles && !std::exchange(r.runtime, kNative).tiles; },
      false},
+    {"--runtime native, no --tile",
+     [](Request& r) {
+       r.runtime = kNative;
+       return set(r.rules.writes_tiles, false);
+     },
+     false},
+    {"--tile", [](Request& r) { return may_write_tiles(r) && set(r.rules.writes_tiles, true); }},
+    {"--tile --max-recompute 1.25", allow_overlapping_tiles},
+    {"--tile --max-recompute 1.25 --overlap",
+     [](Request& r) { return allow_overlapping_tiles(r) && set(r.rules.overlap, true); }},
     {"--io-layout nhwc",
      [](Request& r) {
        return r.runtime.takes_any_graph && r.rewrite != false &&

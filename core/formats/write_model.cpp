@@ -38,6 +38,13 @@ std::int32_t version_of_new(const Subgraph& subgraph, const Operator& op) {
     if (type == ElementType::boolean) return fills ? 2 : 3;
     if (type == ElementType::int16) return op.code == OpCode::GATHER ? 4 : 3;
   }
+  if (op.code == OpCode::SLICE || op.code == OpCode::CONCATENATION) {
+    const Tensor& output = subgraph.tensors[op.outputs[0]];
+    const bool slices = op.code == OpCode::SLICE;
+    if (slices && output.shape.size() > 4) return 5;
+    if (output.type == ElementType::int16) return slices ? 4 : 3;
+    return output.type == ElementType::int8 ? 2 : 1;
+  }
   const bool pads = op.code == OpCode::PAD || op.code == OpCode::PADV2;
   if (!pads && op.code != OpCode::TRANSPOSE) return 1;
   const Tensor& input = subgraph.tensors[op.inputs[0]];

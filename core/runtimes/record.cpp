@@ -30,6 +30,7 @@ constexpr std::pair<const char*, bool Rules::*> kSwitches[] = {
     {"channels_last_edges", &Rules::channels_last_edges},
     {"logits", &Rules::logits},
     {"int8_edges", &Rules::int8_edges},
+    {"writes_tiles", &Rules::writes_tiles},
 };
 
 constexpr std::pair<const char*, std::vector<std::string> Rules::*> kCutNames[] = {

@@ -43,6 +43,10 @@ Rules fit_rules(const RuntimeRules& runtime, Rules rules, SubgraphId entry) {
   }
   refuse(rules.stream_input && !runtime.tiles, "--stream-input", "takes inputs whole");
   refuse(rules.stream_output && !runtime.tiles, "--stream-output", "gives outputs whole");
+  refuse(rules.writes_tiles && runtime_of(runtime).record_sizes == nullptr, "--tile",
+         runtime.tiles ? "runs tiles in loops, and needs no flag for them; --tile writes them into "
+                         "a .tflite, for --runtime tflm"
+                       : "gets no tiles; --tile writes them into a .tflite, for --runtime tflm");
   refuse(entry != 0 && !runtime.takes_any_entry, "--signature", "runs only the first subgraph");
   refuse(rules.external_inputs && !runtime.takes_callers_memory, "--external-inputs",
          "keeps inputs in its arena");

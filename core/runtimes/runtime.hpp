@@ -16,6 +16,12 @@ namespace toolkit {
 
 enum class PlacedBy { nobody_yet, plan, runtime };
 
+/// A runtime keeps so many bytes for each operator and each tensor, beside what kernels keep.
+struct RecordSizes {
+  std::uint64_t of_operator = 0;
+  std::uint64_t of_tensor = 0;
+};
+
 /// Any function may be null, but for those of a runtime with a `file_format`.
 struct RuntimeParts {
   /// It reads its plan from a model file of this format.
@@ -45,6 +51,9 @@ struct RuntimeParts {
   /// Does what it would with the buffers that a model file's plan does not mention.
   void (*place_the_rest)(const Workload& workload, const StoredPlan& stored, Lowering& lowering,
                          std::vector<PlacedBy>& placed_by, Placement& placement) = nullptr;
+
+  /// Only a runtime that has this takes tiles as operators of its model.
+  RecordSizes (*record_sizes)(const Profile& profile) = nullptr;
 };
 
 struct Runtime : RuntimeRules, RuntimeParts {};

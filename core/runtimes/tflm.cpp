@@ -179,6 +179,7 @@ constinit const Runtime kTflm{
      .check = check_uncalled_scratch,
      .place_own = place_as_tflm_does,
      .plan_table = offsets_table,
-     .place_the_rest = place_the_rest_as_tflm_does}};
+     .place_the_rest = place_the_rest_as_tflm_does,
+     .record_sizes = tflm_record_sizes}};
 
 }  // namespace toolkit

@@ -161,6 +161,11 @@ Bookkeeping estimate_tflm_bookkeeping(const Graph& graph, const KernelChoices& k
   return bookkeeping_with(graph, kernels, pointer_bytes == 8 ? kHost : kDevice);
 }
 
+RecordSizes tflm_record_sizes(const Profile& profile) {
+  const StructSizes& layout = profile.pointer_bits == 64 ? kHost : kDevice;
+  return {.of_operator = layout.node, .of_tensor = layout.eval_tensor};
+}
+
 std::vector<TflmStructUse> tflm_struct_uses(const Graph& graph, const KernelChoices& kernels,
                                             std::uint32_t pointer_bytes) {
   const StructSizes& layout = pointer_bytes == 8 ? kHost : kDevice;

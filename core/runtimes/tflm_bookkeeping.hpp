@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "core/program/workload.hpp"
+#include "core/runtimes/runtime.hpp"
 
 namespace toolkit {
 
@@ -13,5 +13,7 @@ namespace toolkit {
 /// max(head, temporary_bytes) + persistent_bytes + state is enough.
 Bookkeeping estimate_tflm_bookkeeping(const Graph& graph, const KernelChoices& kernels,
                                       std::uint32_t pointer_bytes);
+
+RecordSizes tflm_record_sizes(const Profile& profile);
 
 }  // namespace toolkit

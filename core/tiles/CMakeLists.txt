@@ -1,0 +1,1 @@
+toolkit_add_module(tiles USES recompute search)
