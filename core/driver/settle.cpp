@@ -145,12 +145,19 @@ void check_needs_no_flex(const Graph& graph, const RewriteSettings& settings) {
   if (!refusal.empty()) throw TargetError(refusal);
 }
 
+/// Folding would turn the SHAPE of a counted tensor into its room, and so hide it from add_counts.
+void check_counted_reads(Graph graph, SubgraphId entry, std::vector<KnownValues> values) {
+  add_counts(graph, entry, values, {});
+}
+
 /// Returns whether there were any. Their lengths and indices may follow from shape arithmetic.
 bool make_lists_plain(Rewritten& state, const ShapeRequest& request) {
   if (!has_list_operations(state.graph)) return false;
   record_changes(state, "operators on tensor lists replaced", [&](Graph& graph) {
     separate_reserved_lists(graph);
-    fold_known_values(graph, infer_shapes_with_lists(graph, request).values);
+    const InferredShapes inferred = infer_shapes_with_lists(graph, request);
+    if (request.gives_room) check_counted_reads(graph, request.entry, inferred.values);
+    fold_known_values(graph, inferred.values);
     return replace_list_operators(graph);
   });
   return true;

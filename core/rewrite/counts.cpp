@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -80,7 +81,7 @@ class CountAdder {
   struct Counted {
     TensorId count = kNoTensor;
     std::size_t axis = 0;
-    bool is_zeroed = false;  // The unused entries are known to hold zero bytes.
+    std::optional<std::int64_t> held;  // The unused entries are known to hold these bits.
   };
 
   Tensor& tensor(TensorId id) { return subgraph_.tensors[id]; }
@@ -108,9 +109,9 @@ class CountAdder {
     const TensorId count = add_count_for(op.outputs[0]);
     const bool counts_itself =
         op.code == WHERE || op.code == UNIQUE || op.code == RANGE || op.code == SEGMENT_SUM;
-    for (std::size_t i = 0; i < room.outputs; ++i)
-      counted_[op.outputs[i]] = {count, room.axis, counts_itself};
+    for (std::size_t i = 0; i < room.outputs; ++i) counted_[op.outputs[i]] = {count, room.axis};
     if (counts_itself) {
+      counted_.at(op.outputs[0]).held = 0;
       op = {.inputs = op.inputs, .outputs = op.outputs, .custom_name = "COUNTED_" + op.name()};
       op.outputs.push_back(count);
       return;
@@ -136,7 +137,7 @@ class CountAdder {
   TensorId filled(TensorId id, Filler filler, TensorId limit = kNoTensor) {
     const Counted counted = is_counted(id) ? counted_.at(id) : Counted{};
     const std::int64_t value = stored_filler(filler, tensor(id));
-    if (counted.is_zeroed && value == 0 && limit == kNoTensor) return id;
+    if (counted.held == value && limit == kNoTensor) return id;
     const TensorId result = add_tensor({.name = tensor(id).name + "/filled",
                                         .type = tensor(id).type,
                                         .shape = tensor(id).shape,
@@ -147,7 +148,7 @@ class CountAdder {
                   .custom_name = "FILL_ROOM"};
     fill.options.set("axis", static_cast<std::int64_t>(counted.axis));
     operators_.push_back(std::move(fill));
-    if (is_counted(id)) counted_[result] = {counted.count, counted.axis, value == 0};
+    if (is_counted(id)) counted_[result] = {counted.count, counted.axis, value};
     return result;
   }
 
@@ -166,6 +167,13 @@ class CountAdder {
     const std::size_t axis =
         axis_among(op.options.integer("axis"), tensor(op.inputs[0]).shape.size());
     return axis == counted_.at(op.inputs[0]).axis;
+  }
+
+  /// Zeros pass through a conversion. Filling before it leaves it at the edge, for --io-type.
+  bool converts_output(const Operator& op) {
+    return (op.code == OpCode::DEQUANTIZE || op.code == OpCode::QUANTIZE) &&
+           tensor(op.inputs[0]).quantization.scales.size() == 1 &&
+           std::ranges::count(subgraph_.outputs, op.outputs[0]) != 0;
   }
 
   void carry_counts(Operator& op) {
@@ -193,11 +201,16 @@ class CountAdder {
     }
     for (const auto& [slot, filler] : read->fillers)
       op.inputs[slot] = filled(op.inputs[slot], filler);
+    std::optional<std::int64_t> held;
+    if (op.kind().access == Access::view) held = counted_.at(first).held;
+    if (converts_output(op)) {
+      op.inputs[0] = filled(op.inputs[0], Filler::zero);
+      held = stored_filler(Filler::zero, tensor(op.outputs[0]));
+    }
     for (std::size_t i = 0; i < read->outputs.size(); ++i) {
       const auto [axis, factor] = read->outputs[i];
-      const bool is_zeroed = op.kind().access == Access::view && counted_.at(first).is_zeroed;
       const TensorId count = multiplied(counted_.at(first).count, factor, op.outputs[i]);
-      counted_[op.outputs[i]] = {count, axis, is_zeroed};
+      counted_[op.outputs[i]] = {count, axis, held};
     }
   }
 

@@ -7,6 +7,7 @@
 #include "core/channels/dead_channels.hpp"
 #include "core/passes/passes.hpp"
 #include "core/rewrite/custom_operators.hpp"
+#include "core/rewrite/embeddings.hpp"
 #include "core/sequences/loop_passes.hpp"
 #include "core/stages/stages.hpp"
 
@@ -27,6 +28,7 @@ constexpr const char* kDuplicates = "duplicate constants merged";
 constexpr NamedPass kCleanUp[] = {
     {kDead, remove_dead_operators},
     {"dequantisations folded into detection", fold_dequantize_into_detection},
+    {"embeddings kept quantised", keep_embeddings_quantized},
     {"constant operators folded", fold_constants},
     {"reshapes merged or removed", merge_reshapes},
     {"transposes merged, removed or made views", merge_transposes},

@@ -1,1 +1,1 @@
-toolkit_add_module(stages USES passes)
+toolkit_add_module(stages USES passes quant)

@@ -4,6 +4,7 @@
 
 #include "core/edit/permutation.hpp"
 #include "core/graph/geometry.hpp"
+#include "core/quant/hybrid.hpp"
 #include "core/stages/stages.hpp"
 
 namespace toolkit {
@@ -24,8 +25,10 @@ OperatorId reader_past_view(const Editor& editor, TensorId tensor) {
              : reader;
 }
 
+/// A hybrid one quantises each phase by that phase's own range.
 bool is_plain_convolution(const Editor& editor, const Operator& op) {
   if (op.code != OpCode::CONV_2D && op.code != OpCode::DEPTHWISE_CONV_2D) return false;
+  if (is_hybrid(editor.subgraph(), op)) return false;
   const auto [rows, columns] = window_of(editor.subgraph(), op);
   return op.options.integer("padding") == kValidPadding && is_pure(editor.subgraph(), op) &&
          std::max({rows.stride, columns.stride, rows.dilation, columns.dilation}) == 1;

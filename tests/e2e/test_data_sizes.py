@@ -5,6 +5,7 @@ import pytest
 
 from support import cli, litert
 from support.emitted import assert_emitted_gives, run_in_toolkit
+from support.keras_loops import recurrent_model
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor, constant
 from support.operator_cases import assert_agree
 
@@ -204,6 +205,20 @@ def test_a_detector_masks_suppresses_and_gathers(tmp_path):
     assert stored == run_in_toolkit(model, m.feeds(), "mcu", "--no-rewrite")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_a_converted_output_has_zeros_in_its_room_with_and_without_io_type(dtype, tmp_path):
+    m = Masked("int8", Quantization((0.5,), (-7,)))
+    if dtype == "uint8":
+        made = m.graph.add("QUANTIZE", [m.rows], free(2, dtype, Quantization((0.5,), (121,))))
+    else:
+        made = m.add("DEQUANTIZE", [m.rows], 2, dtype)
+    m.graph.outputs = [made]
+    model = assert_is_literts(m.graph, m.feeds(), tmp_path)
+    x, mask = m.feeds()[0]
+    expected = np.vstack([x[mask], np.full((3, 4), -7, "int8")]).tobytes() + np.int32(3).tobytes()
+    assert run_in_toolkit(model, [[x, mask]], "mcu", "--check", "--io-type", "int8") == expected
+
+
 def test_an_index_into_the_unused_room_fails_the_run(tmp_path):
     m = Masked()
     m.graph.outputs = [m.add("GATHER", [m.rows, ints([2])], 2, table="Gather")]
@@ -244,6 +259,21 @@ def test_an_operator_that_would_read_the_unused_room_is_refused(name, tmp_path):
     error = cli.toolkit("plan", model, "--target-profile", "mcu", exit_code=cli.BAD_INPUT).stderr
     assert f"({name}): the size of " in error
     assert "depends on the data" in error
+
+
+def test_tensor_lists_do_not_hide_the_shape_of_a_counted_tensor(tmp_path):
+    x = np.ones((1, 3, 2), "float32")
+    model, expected = recurrent_model("rnn", "last", "free", x)
+    graph = model.subgraphs[0]
+    positive = graph.add("GREATER", [*graph.outputs, constant(0, "float32")], free(2, "bool"))
+    graph.outputs = [graph.add("WHERE", [positive], free(2, "int64"))]
+    path = model.save(tmp_path / "m.tflite")
+    assert run_in_toolkit(path, [[x]], "mcu").endswith(np.int32((expected > 0).sum()).tobytes())
+
+    shape = graph.add("SHAPE", graph.outputs, Tensor([2], "int32"), Options("Shape", out_type=2))
+    graph.outputs = [graph.add("CAST", [shape], Tensor([2]))]
+    command = ["plan", model.save(path), "--target-profile", "mcu"]
+    assert "(SHAPE): the size of " in cli.toolkit(*command, exit_code=cli.BAD_INPUT).stderr
 
 
 def test_what_has_no_bound_or_no_count_is_refused(tmp_path):

@@ -12,10 +12,12 @@ from support import cli, corpus, emitted, firmware, litert, operator_cases, tflm
 from support.emitted import assert_emitted_gives
 from support.inputs import inputs_of
 from support.layer_cases import Cases
+from support.local_network import LocalNetwork
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor, constant
 from support.operator_cases import assert_agree
 from support.reweighted import make_hybrid, quantized, stored_as
 from support.run import run_model
+from support.stage_checks import stages_of
 from support.weight_cases import DRAWS, LSTM, changed_cases, check, drawn, keep
 
 PROFILES = ["cortex-m0plus", "cortex-m4", "cortex-m55", "riscv32", "linux", "xnnpack"]
@@ -154,6 +156,51 @@ def test_a_transpose_after_scales_by_channel_keeps_their_axis(axis, tmp_path):
     assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 0)
 
 
+@pytest.mark.parametrize("axis", [1, 2, 3])
+def test_scales_along_any_axis_of_an_image_are_dequantised(axis, tmp_path):
+    scales = tuple(np.linspace(0.1, 2, 16).tolist())
+    graph = Subgraph([x := Tensor([1, 16, 16, 16], "int8", Quantization(scales, (0,) * 16, axis))])
+    reals = graph.add("DEQUANTIZE", [x], Tensor(x.shape))
+    inputs = [reals, constant([2, 3], "int32")]
+    options = Options("Reducer", keep_dims=True)
+    graph.outputs = [graph.add("REDUCE_MAX", inputs, Tensor([1, 16, 1, 1]), options)]
+    model = Model([graph]).save(tmp_path / "m.tflite")
+    feed = inputs_of(model)
+    assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale_axis", "zero_point", "axis", "stays_quantised"),
+    [
+        ("int8", None, 0, 0, True),
+        ("int8", 0, 0, 0, True),
+        ("int4", None, 0, 0, True),
+        ("int8", 1, 0, 0, False),
+        ("int8", None, 3, 0, False),
+        ("int8", None, 0, 1, False),
+        ("uint8", None, 0, 0, False),
+    ],
+)
+def test_the_converters_embedding_stays_quantised_where_a_lookup_is_exact(
+    dtype, scale_axis, zero_point, axis, stays_quantised, tmp_path
+):
+    rng = np.random.default_rng(0)
+    table = quantized(rng.normal(size=(32, 32)), dtype, scale_axis)
+    points = (zero_point,) * len(table.quantization.scales)
+    table.quantization = replace(table.quantization, zero_points=points)
+    graph = Subgraph([Tensor(shape, "int32") for shape in ([1, 5], [3], [])])
+    reals = graph.add("DEQUANTIZE", [table], Tensor(table.shape))
+    for picks in graph.inputs:
+        rows = Tensor([32, *picks.shape] if axis else [*picks.shape, 32])
+        graph.outputs.append(
+            graph.add("GATHER", [reals, picks], rows, Options("Gather", axis=axis))
+        )
+    model = Model([graph]).save(tmp_path / "m.tflite")
+    assert (cli.plan(model, "mcu")["weights_bytes"] < 2 * 32 * 32) == stays_quantised
+    feed = [rng.integers(0, 32, picks.shape, "int32") for picks in graph.inputs]
+    assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 0)
+
+
 def test_a_gather_of_int4_rows_is_dequantised(tmp_path):
     values = np.arange(24).reshape(4, 6) % 16 - 8
     table, indices = stored_as(values, "int4", Quantization((0.5,), (0,))), Tensor([3], "int32")
@@ -218,6 +265,19 @@ def test_channels_are_split_only_where_no_range_changes(
     operators = [step["operator"] for step in cli.plan(model, "mcu")["steps"]]
     assert "PAD" not in operators
     assert (operators.count("CONV_2D") > 2) == is_split
+    feed = inputs_of(model)
+    assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 1e-6)
+
+
+def test_the_phases_and_steps_of_a_sequence_keep_their_own_ranges(tmp_path):
+    net = LocalNetwork("float32")
+    x = net.phased_conv1d(net.input(net.numbers.normal(size=(2, 64, 3))), 4, 3, 4)
+    net.output(net.dense_on_channels(net.dense_on_channels(x, 64), 2))
+    for op in net.graph.operators:
+        if op.name in DRAWS:
+            make_hybrid(op, "int8", lambda *choices: choices[-1], net.numbers)
+    model = Model([net.graph]).save(tmp_path / "m.tflite")
+    assert stages_of(cli.plan(model, "mcu")).count("FULLY_CONNECTED") == 2
     feed = inputs_of(model)
     assert_agree(run_model(model, feed, "mcu", "--check"), litert.run(model, feed), 1e-6)
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "toolkit/support/features.hpp"
+#include "toolkit/support/types.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {
@@ -27,6 +28,12 @@ std::int64_t bytes_of_row(const sdk::Tensor& tensor) {
   return static_cast<std::int64_t>(tensor.size()) / tensor.dim(1);
 }
 
+/// Packed values may share a byte between rows, and one row cannot have a scale for each.
+bool has_separate_rows(const sdk::Tensor& tensor) {
+  return element_bytes(tensor.type()) != 0 &&
+         (tensor.scales().size() <= 1 || from_front(tensor.raw().quantized_axis, tensor) != 1);
+}
+
 std::vector<std::int32_t> with_rows(const sdk::Tensor& tensor, std::int64_t rows) {
   std::vector<std::int32_t> shape(tensor.shape().begin(), tensor.shape().end());
   shape[1] = static_cast<std::int32_t>(rows);
@@ -37,7 +44,7 @@ std::vector<std::int32_t> with_rows(const sdk::Tensor& tensor, std::int64_t rows
 
 std::unique_ptr<RowOperator> RowOperator::of(const sdk::Operator& op, bool is_elementwise) {
   if (op.output_count() != 1 || !op.has_input(0) || !has_general_rows(op.output()) ||
-      op.output().dim(1) == 1) {
+      op.output().dim(1) == 1 || !has_separate_rows(op.input(0))) {
     return {};
   }
   auto row = std::make_unique<RowOperator>(op);
