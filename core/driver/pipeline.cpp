@@ -204,12 +204,17 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
     return !options.is_worth_its_time(excess(least.totals.ram_bytes, sliced.totals.ram_bytes),
                                       sliced.totals.cost, least.totals.cost);
   };
+  // Slices in a loop only add time, unless they spare it the saving of its rings.
+  const bool is_fastest = goal == Goal::speed && plan.fits() && plan.totals.memory_cost == 0 &&
+                          std::ranges::all_of(plan.schedule.cascades,
+                                              [](const Cascade& one) { return one.ties.empty(); });
   for (const Rules& variant : variants) {
+    const bool slices_in_loops = variant.channel_parts == kPartsInLoop;
+    if (slices_in_loops && is_fastest) continue;
     try {
       Workload workload = prepare_workload(model, targets, variant);
       if (workload.warnings.size() > least.workload.warnings.size()) continue;
       workload.profile.goal = goal;
-      const bool slices_in_loops = variant.channel_parts == kPartsInLoop;
       if (slices_in_loops && !is_smallest && is_too_slow(smallest(workload))) continue;
       Plan candidate = plan_workload(std::move(workload), model, targets.device, options, costs);
       if (slices_in_loops && is_smallest && is_too_slow(candidate)) continue;

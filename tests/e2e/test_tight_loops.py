@@ -80,6 +80,16 @@ def test_rings_share_the_rows_that_they_do_not_carry(tmp_path):
     assert saved_rings(plan)
 
 
+def test_a_dump_has_every_row_of_a_saved_ring(tmp_path):
+    model = chain(tmp_path)
+    dumps = []
+    for goal in ("size", "speed"):
+        run_model(model, inputs_of(model), "mcu", "--optimize", goal, "--dump", tmp_path / goal)
+        dumps.append({file.name: file.read_bytes() for file in (tmp_path / goal).glob("*.npy")})
+    assert len(dumps[0]) >= 7
+    assert dumps[0] == dumps[1]
+
+
 def test_rings_are_saved_only_where_that_is_needed(tmp_path):
     model = chain(tmp_path)
     plan = cli.plan(model, "mcu", "--optimize", "speed", "--budget", 32 * 16 + 6 * 3 * 256)

@@ -123,8 +123,8 @@ function showPadding() {
 
 function showCascades() {
   const ringBytes = new Map();
-  for (const { cascade, size } of buffers) {
-    ringBytes.set(cascade, (ringBytes.get(cascade) ?? 0) + size);
+  for (const { cascade, size, slot } of buffers) {
+    if (!slot) ringBytes.set(cascade, (ringBytes.get(cascade) ?? 0) + size);
   }
   const stages = ({ lower, upper, streams }) =>
     (streams.length > 0 ? "streamed input, " : "") +
@@ -135,8 +135,8 @@ function showCascades() {
     numberColumn("Rows at a time", (cascade) => cascade.band),
     numberColumn("Turns", (cascade) => cascade.turns),
     numberColumn("Rings", (cascade) => cascade.rings.length),
-    numberColumn("Saved between turns", (cascade) => cascade.rings.filter((ring) => ring.saved_until).length),
     numberColumn("Ring bytes", (cascade) => ringBytes.get(cascade) ?? 0),
+    numberColumn("Saved rings", ({ rings }) => rings.filter((ring) => ring.saved_until).length),
     textColumn("Operators", stages, "prose"),
   ], cascades);
 }
