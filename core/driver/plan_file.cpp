@@ -1,9 +1,11 @@
 #include "core/driver/plan_file.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/base/error.hpp"
 #include "core/report/estimates.hpp"
+#include "core/report/summary.hpp"
 
 namespace toolkit {
 namespace {
@@ -13,12 +15,23 @@ struct Remedy {
   const char* flags;
   bool (*apply)(Request& request);
   bool saves_only_ram = true;
+  bool recomputes = false;
 };
 
 /// Less RAM may also mean fewer cascades, and so less time.
 bool helps(const Remedy& remedy, const Plan& plan) {
   return !remedy.saves_only_ram || plan.shortfall_bytes != 0 ||
          (plan.overruns.cycles != 0 && plan.trades_time_for_ram());
+}
+
+/// Recomputation takes long to try, and shrinks no input or output.
+bool is_hopeless(const Remedy& remedy, const Plan& plan) {
+  const std::uint64_t limit = ram_limit(plan).value_or(UINT64_MAX);
+  return remedy.recomputes &&
+         std::ranges::any_of(plan.program.planned(), [&](const Buffer& buffer) {
+           return (buffer.role == Role::input || buffer.role == Role::output) &&
+                  buffer.size > limit;
+         });
 }
 
 bool set(bool& flag, bool value) { return std::exchange(flag, value) != value; }
@@ -94,8 +107,8 @@ constexpr Remedy kRemedies[] = {
      [](Request& r) { return r.runtime.tiles && set(r.rules.stream_output, true); }},
     {"--stream-input",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.stream_input, true); }},
-    {"--max-recompute 1.25", [](Request& r) { return allow_recomputation(r, 1.25); }},
-    {"--max-recompute 2", [](Request& r) { return allow_recomputation(r, 2); }},
+    {"--max-recompute 1.25", [](Request& r) { return allow_recomputation(r, 1.25); }, true, true},
+    {"--max-recompute 2", [](Request& r) { return allow_recomputation(r, 2); }, true, true},
     {"--external-inputs",
      [](Request& r) { return may_move_inputs(r) && set(r.rules.external_inputs, true); }},
 };
@@ -171,7 +184,8 @@ std::string advice_to_fit(const ModelFile& model, const Request& request, const 
   start.options.seconds.reset();
   std::vector<Row> fits;
   for (const Remedy& change : kRemedies) {
-    if (!fits.empty() && is_same_flag(fits.back()[0], change.flags)) continue;
+    if (is_hopeless(change, plan) || (!fits.empty() && is_same_flag(fits.back()[0], change.flags)))
+      continue;
     Request changed = start;
     const auto other =
         helps(change, plan) && change.apply(changed) ? try_plan(model, changed) : std::nullopt;
@@ -185,6 +199,7 @@ std::string advice_to_fit(const ModelFile& model, const Request& request, const 
   std::vector<std::string> combined;
   Plan least = plan;
   for (const Remedy& change : kRemedies) {
+    if (is_hopeless(change, least)) continue;
     Request changed = start;
     auto other =
         helps(change, plan) && change.apply(changed) ? try_plan(model, changed) : std::nullopt;
