@@ -145,6 +145,11 @@ class WorkCounter {
       for (const Slide* slide : statements_of_kind<Slide>(band->body))
         slid_bytes += slide->kept_rows * slide->ring.row_bytes;
       const std::vector<const Call*> calls = statements_of_kind<Call>(band->body);
+      if (!calls.empty() && placement_ != nullptr && workload_.has_costs &&
+          is_view_in_place(workload_, program_, placement_, *calls.front())) {
+        work_.steps[add_step(*calls.front())].is_timed = true;
+        continue;
+      }
       const auto op = calls.empty() ? std::nullopt : std::optional(calls.front()->op);
       const auto [total, longest] =
           costs_.band(op, band->pace, loop.turns, loop.ticks_per_turn, slid_bytes, constants);

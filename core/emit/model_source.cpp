@@ -237,7 +237,9 @@ class ModelWriter {
   }
 
   bool is_view_in_place(const Call& call) const {
-    for (std::size_t i = 0; i < call.inputs.size() && !in_band_; ++i) {
+    const bool has_rings = std::ranges::any_of(call.inputs, &View::is_ring) ||
+                           std::ranges::any_of(call.outputs, &View::is_ring);
+    for (std::size_t i = 0; i < call.inputs.size() && !has_rings; ++i) {
       if (workload_.kernel(call.op).inputs[i].allows(TK_SHARE_VIEW)) {
         return addresses_.of(call.inputs[i].buffer) == addresses_.of(call.outputs[0].buffer);
       }

@@ -84,7 +84,7 @@ std::optional<std::vector<SliceAxis>> slice_axes(const Subgraph& subgraph, const
   if (!steps || steps->size() != begins->size()) return {};
   std::vector<SliceAxis> axes(shape.size());
   for (std::size_t axis = 0; axis < begins->size(); ++axis) {
-    if ((*steps)[axis] <= 0 || (*steps)[axis] > INT32_MAX) return {};
+    if (!std::in_range<std::int32_t>((*steps)[axis])) return {};
     const bool is_masked = (op.options.integer("begin_mask") >> axis & 1) != 0;
     const std::int64_t begin = is_masked ? 0 : (*begins)[axis];
     axes[axis] = {std::clamp<std::int64_t>(begin < 0 ? begin + shape[axis] : begin, 0, shape[axis]),
@@ -107,6 +107,7 @@ static std::optional<std::uint64_t> slice_offset(const Subgraph& subgraph, const
   std::uint64_t offset = 0;
   bool has_gaps = false;  // An inner axis is not taken whole.
   for (std::size_t axis = axes->size(); axis-- > 0;) {
+    if ((*axes)[axis].step < 1) return {};
     if (output.shape[axis] > 1 && (has_gaps || (*axes)[axis].step != 1)) return {};
     has_gaps = has_gaps || output.shape[axis] != input.shape[axis];
     offset += (*axes)[axis].first * stride;

@@ -39,12 +39,12 @@ std::int64_t window_outputs(std::int64_t input, std::int64_t taps, std::int64_t 
 Window window_of(const Subgraph& subgraph, const Operator& op);
 
 struct SliceAxis {
-  std::int64_t first = 0;
+  std::int64_t first = 0;  // It holds only if the step is positive.
   std::int64_t step = 1;
 };
 
 /// Returns one for each axis of the input of a SLICE or a STRIDED_SLICE. Returns nothing if it
-/// starts where a computed tensor says, steps backwards, or has an ellipsis or a new axis.
+/// starts where a computed tensor says, or has an ellipsis or a new axis.
 std::optional<std::vector<SliceAxis>> slice_axes(const Subgraph& subgraph, const Operator& op);
 
 struct Parts {

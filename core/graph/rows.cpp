@@ -222,7 +222,7 @@ class RowMapper {
     const auto axes = slice_axes(subgraph_, op_);
     if (!axes || (op_.options.integer("shrink_axis_mask") & 3) != 0) return {};
     const SliceAxis rows = (*axes)[1];
-    if (rows.first + (height() - 1) * rows.step >= height(0)) return {};
+    if (rows.step < 1 || rows.first + (height() - 1) * rows.step >= height(0)) return {};
     const auto read_by = [=](std::int32_t row) { return rows_from(rows.first + row * rows.step); };
     return RowMap{{0}, read_by, {rows.step, 1}};
   }

@@ -53,8 +53,11 @@ CascadePrice CascadeCosts::of(const Cascade& cascade) const {
   }
   for (const Stage& stage : cascade.stages) {
     const OperatorRef op{workload_.entry, stage.op};
-    const BandCost cost = band(op, subgraph.operators[stage.op].outputs[0], stage.pace);
-    price.added_cost += excess(cost.total, costs_.whole(op));
+    const TensorId output = subgraph.operators[stage.op].outputs[0];
+    const bool is_view = workload_.kernel(op).inputs[0].allows(TK_SHARE_VIEW);
+    if (is_view && cascade.ring_of(output) == nullptr) continue;  // It stays on its input.
+    const BandCost cost = band(op, output, stage.pace);
+    price.added_cost += is_view ? cost.total : excess(cost.total, costs_.whole(op));
     if (cost.longest_call + longest_moves <= longest_call_) continue;
     const Pace single_rows{.height = stage.pace.height};
     const std::uint64_t shortest = costs_.band(op, single_rows, 1, 1, 0).longest_call;

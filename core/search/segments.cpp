@@ -292,13 +292,18 @@ class SegmentFinder final : public SegmentSupply {
       effort_.spend(kWorkPerRow * members.rows);
       if (!design) break;
       const std::int32_t ticks_per_turn = band * design->least_ticks_per_turn();
-      Cascade cascade = design->with_turns_of(ticks_per_turn, members.whole);
+      // A turn of many thin rows that ends inside a pool's window makes its ring carry rows.
+      std::optional<CascadeDesign> aligned;
+      if (ticks_per_turn != band) aligned = design->aligned_to(ticks_per_turn);
+      const CascadeDesign& paced = aligned ? *aligned : *design;
+      Cascade cascade = paced.with_turns_of(ticks_per_turn, members.whole);
+      if (cascade.turns * ticks_per_turn > limits::kTicks) break;
       const auto [carried, transient] = ring_bytes(cascade, first);
       if (band == 1 && carried >= peak) return false;
       const auto [added_cost, has_long_call] = costs_.of(cascade);
       // A step that must run by rows gets the lowest bands, however long those take.
       if (has_long_call && (band > 1 || peak != kAnyLoad)) break;
-      const Segment outside = around(*design, members, cascade);
+      const Segment outside = around(paced, members, cascade);
       if (outside.load + carried + transient >= peak) break;
       const bool one_turn = cascade.turns <= 1;
       segments.by_last_step[end - 1].push_back(

@@ -106,7 +106,7 @@ std::optional<RowRange> rows_stacked(const Subgraph& subgraph, const Operator& o
   return inside(rows.first - above, rows.end - 1 - above, input_shape(subgraph, op, slot)[1]);
 }
 
-/// Along one axis, a slice takes `start` first, and steps on by `stride`.
+/// Along one axis, a slice that steps forward by `stride` takes `start` first.
 struct Cut {
   std::int64_t start = 0;
   std::int64_t stride = 1;
@@ -127,7 +127,7 @@ std::optional<std::vector<Cut>> cuts_of(const Subgraph& subgraph, const Operator
   for (std::size_t axis = 0; axis < starts->size(); ++axis) {
     Cut& cut = cuts[axis];
     if (op.code == OpCode::STRIDED_SLICE) cut.stride = (*strides)[axis];
-    if (cut.stride < 1 || cut.stride > INT32_MAX) return {};
+    if (cut.stride < INT32_MIN || cut.stride > INT32_MAX) return {};
     if ((op.options.integer("begin_mask") & std::int64_t{1} << axis) != 0) continue;
     cut.start = std::min<std::int64_t>((*starts)[axis], input[axis]);
     if (cut.start < 0) cut.start = std::max<std::int64_t>(cut.start + input[axis], 0);
@@ -205,6 +205,7 @@ std::optional<RowRange> rows_moved(const Subgraph& subgraph, const Operator& op,
   const auto cuts = cuts_of(subgraph, op);
   if (!cuts || op.options.integer("shrink_axis_mask") % 4 != 0) return {};
   const auto [start, stride] = (*cuts)[1];
+  if (stride < 1) return {};
   return inside(start + first * stride, start + (end - 1) * stride, height);
 }
 
@@ -222,6 +223,7 @@ std::optional<std::uint64_t> run_sliced(const Subgraph& subgraph, const Operator
   std::uint64_t last = 0;
   for (std::size_t axis = 0; axis < cuts->size(); ++axis) {
     const auto [start, stride] = (*cuts)[axis];
+    if (stride < 1) return {};
     first = first * whole.shape[axis] + start;
     last = last * whole.shape[axis] + start + (part.shape[axis] - 1) * stride;
   }

@@ -93,13 +93,6 @@ void add_convolutions(Design design, std::int64_t budget, tk_goal goal,
     designs.push_back(design);
 }
 
-/// An image of one column has the bytes of one row. Offsets within a row must fit 32 bits.
-bool can_lie_down(const Window& window) {
-  const auto& [batches, rows, columns, inputs, outputs] = window;
-  return columns.input == 1 && columns.output == 1 && columns.taps == 1 &&
-         product({rows.input + rows.stride + rows.taps * rows.dilation, 2 * inputs}) <= INT32_MAX;
-}
-
 std::vector<Design> candidates(const Layer& layer, const sdk::Operator& op, tk_goal goal,
                                bool by_rows) {
   Design design;
@@ -150,6 +143,12 @@ std::int64_t count_slices(const Design& design, bool by_rows) {
 }
 
 }  // namespace
+
+bool can_lie_down(const Window& window) {
+  const auto& [batches, rows, columns, inputs, outputs] = window;
+  return columns.input == 1 && columns.output == 1 && columns.taps == 1 &&
+         product({rows.input + rows.stride + rows.taps * rows.dilation, 2 * inputs}) <= INT32_MAX;
+}
 
 bool prefers_stack(const sdk::Operator& op, tk_goal goal) {
   return goal != TK_GOAL_SPEED && op.input(0).type() == TK_UINT8;

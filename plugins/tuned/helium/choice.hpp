@@ -13,4 +13,7 @@ bool prefers_stack(const sdk::Operator& op, tk_goal goal);
 std::optional<Design> design_of(const Layer& layer, const sdk::Operator& op, tk_goal goal,
                                 bool by_rows);
 
+/// An image of one column has the bytes of one row. Offsets within a row must fit 32 bits.
+bool can_lie_down(const Window& window);
+
 }  // namespace toolkit::plugins::tuned::helium

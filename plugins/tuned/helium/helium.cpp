@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "plugins/tuned/family/sequence.hpp"
 #include "plugins/tuned/helium/choice.hpp"
 #include "plugins/tuned/helium/dense_rows.hpp"
 #include "plugins/tuned/helium/effort.hpp"
+#include "toolkit/support/types.hpp"
 
 namespace toolkit::plugins::tuned::helium {
 namespace {
@@ -16,6 +18,11 @@ const char* function_of(const Layer& layer, const Design& design) {
   return kNames[static_cast<int>(design.method)];
 }
 
+bool takes_bands(const Layer& layer) {
+  return layer.form != Layer::Form::dense && is_long_sequence(layer.window) &&
+         can_lie_down(layer.window);
+}
+
 std::optional<sdk::Kernel> choose_layer(const sdk::Operator& op, const Setting& setting,
                                         sdk::Kernel kernel) {
   if (setting.instructions != InstructionSet::mve) return {};
@@ -23,10 +30,11 @@ std::optional<sdk::Kernel> choose_layer(const sdk::Operator& op, const Setting& 
   if (!layer) return {};
   // The plan decides later whether the layer runs by rows.
   const std::optional<Design> whole = design_of(*layer, op, setting.goal, false);
-  const std::optional<Design> by_rows = design_of(*layer, op, setting.goal, true);
+  const std::optional<Design> by_rows = design_of(*layer, op, setting.goal, !takes_bands(*layer));
   if (!whole || !by_rows) return {};
 
   describe_kernel(*layer, op, kernel);
+  if (takes_bands(*layer)) kernel.rows = TK_ROWS_BAND;
   const std::int64_t bytes = std::max(whole->scratch_bytes(), by_rows->scratch_bytes());
   if (bytes > (prefers_stack(op, setting.goal) ? kStackedScratchBytes : 0)) {
     const char* role = layer->form == Layer::Form::depthwise ? "taps" : "patches";
@@ -128,12 +136,38 @@ void set_walk(const Emission& emission, const Design& design, Params& params) {
   }
 }
 
+void set_band(const Emission& emission, const Design& design, Params& params) {
+  const WindowAxis& axis = design.window.columns;
+  const auto zero_point = static_cast<std::int8_t>(emission.op.input(0).zero_point());
+  params.set("axis", axis_text(axis));
+  params.set("channels", design.window.input_channels);
+  params.set("first_inner", round_up(axis.padding, axis.stride) / axis.stride);
+  params.set("end_inner", whole_end(axis));
+  const bool in_place = design.method == Design::Method::pointwise || design.has_patches_in_place();
+  params.set("in_place", in_place ? 1 : 0);
+  if (design.method == Design::Method::patches) {
+    params.set("patches", design.patches);
+    params.set("patch_step", design.patch_step());
+    params.set("zero_point", zero_point);
+  } else if (design.window.reads_padding()) {
+    const std::vector blank(design.blank_bytes(), zero_point);
+    params.set("blank", emission.out.table("blank", blank, 4));
+  }
+}
+
 bool is_dense_by_rows(const Emission& emission) {
   return emission.op.name() == "FULLY_CONNECTED" && emission.by_rows();
 }
 
+bool is_by_bands(const Emission& emission) {
+  return emission.by_rows() && emission.kernel.rows == TK_ROWS_BAND;
+}
+
+/// A band of a sequence has the design of the whole.
+bool walks_rows(const Emission& emission) { return emission.by_rows() && !is_by_bands(emission); }
+
 Design design_for(const Emission& emission) {
-  return design_of(layer_of(emission.op), emission.op, emission.setting.goal, emission.by_rows())
+  return design_of(layer_of(emission.op), emission.op, emission.setting.goal, walks_rows(emission))
       .value();
 }
 
@@ -144,9 +178,10 @@ void emit_layer(const Emission& emission) {
     return;
   }
   const Design design = design_for(emission);
-  std::string function = function_of(layer, design);
+  std::string function = is_by_bands(emission) ? "tkt_mve_band" : function_of(layer, design);
   ship({"tkt_mve_core.h", "tkt_layer.h", "tkt_mve.h"}, emission.out);
   if (design.reads_through_taps()) ship({"tkt_mve_aim.h"}, emission.out);
+  if (is_by_bands(emission)) ship({"tkt_mve_patches.c"}, emission.out);
   ship({function + ".c"}, emission.out);
   Params params;
   params.set("loops.channels", layer.window.output_channels);
@@ -161,6 +196,9 @@ void emit_layer(const Emission& emission) {
   if (layer.form == Layer::Form::dense) {
     params.set("batches", layer.window.columns.output);
     params.set("depth", layer.products);
+  } else if (is_by_bands(emission)) {
+    set_band(emission, design, params);
+    if (emission.kernel.buffers.empty() && design.scratch_bytes() != 0) wrapper = "_stacked";
   } else if (layer.form == Layer::Form::pointwise) {
     set_pointwise(design, params);
     if (emission.by_rows()) function += "_rows";
@@ -171,30 +209,42 @@ void emit_layer(const Emission& emission) {
   write_call(emission, function, params, {1, 2}, wrapper);
 }
 
+void count_band(const Design& design, costs::Work& work) {
+  const WindowAxis& axis = design.window.columns;
+  if (design.method == Design::Method::pointwise || design.has_patches_in_place()) return;
+  work.each_call("windows", 1);
+  work.each_call("aimed_taps", axis.taps);
+  if (design.method != Design::Method::patches) return;
+  const std::int64_t vectors = round_up(design.window.input_channels, kVectorBytes) / kVectorBytes;
+  work.count("gathered_taps", axis.output / design.patches * axis.taps);
+  work.count("copied_vectors", axis.output * axis.taps * vectors);
+}
+
 void count_layer(const Emission& emission, costs::Work& work) {
   if (is_dense_by_rows(emission)) {
     count_dense_rows(emission, work);
     return;
   }
   const Design design = design_for(emission);
-  const Effort effort = effort_of(design, emission.op, emission.by_rows());
+  const Effort effort = effort_of(design, emission.op, walks_rows(emission));
   const Layer layer = layer_of(emission.op);
   const LayerConstants constants(layer, emission.op, emission.values);
-  work.kernel = function_of(layer, design);
+  work.kernel = is_by_bands(emission) ? "tkt_mve_band" : function_of(layer, design);
   work.count("summing", effort.summing);
   work.count("rounding", effort.rounding);
   const bool minds_signs = constants.negatives() || design.products.is_general;
   work.count("signed_outputs", minds_signs ? effort.outputs : 0);
   work.count("clamped_outputs", constants.clamps() ? effort.outputs : 0);
-  work.count("loop_calls", effort.loop_calls);
   work.count("passes", effort.passes);
-  work.count("rows", effort.rows);
   if (design.slices > 1) {
     const auto slices = static_cast<double>(design.slices);
     work.stream(effort.table_bytes / slices, effort.passes / effort.tiles, effort.tiles * slices);
   } else {
     work.stream(effort.table_bytes, effort.passes);
   }
+  if (is_by_bands(emission)) return count_band(design, work);
+  work.count("loop_calls", effort.loop_calls);
+  work.count("rows", effort.rows);
   if (design.method == Design::Method::pointwise) return;
   work.count("window_rows", effort.window_rows);
   if (design.method == Design::Method::patches) {

@@ -1,5 +1,6 @@
 #include "plugins/portable/emit/emit.hpp"
 #include "plugins/tuned/family/call_text.hpp"
+#include "plugins/tuned/family/sequence.hpp"
 #include "plugins/tuned/reductions/images.hpp"
 #include "plugins/tuned/reductions/reductions.hpp"
 
@@ -22,6 +23,10 @@ std::optional<sdk::Kernel> choose_average(const sdk::Operator& op, const Setting
   return kernel;
 }
 
+bool sums_bands(const Emission& emission, std::int64_t rows, std::int64_t columns) {
+  return emission.by_rows() && columns == 1 && rows >= kLongSequence;
+}
+
 void emit_average(const Emission& emission) {
   const auto& [op, setting, kernel, values, call, out] = emission;
   const auto [images, rows, columns, channels, output] = reduced_images(op, values).value();
@@ -42,19 +47,24 @@ void emit_average(const Emission& emission) {
   params.set("offset", output.output_offset);
   params.set("least", output.least);
   params.set("most", output.most);
-  write_call(emission, "tkt_average", params, {1});
+  write_call(emission, sums_bands(emission, rows, columns) ? "tkt_average_band" : "tkt_average",
+             params, {1});
 }
 
 void count_average(const Emission& emission, costs::Work& work) {
   const sdk::Operator& op = emission.op;
   const auto [images, rows, columns, channels, output] = reduced_images(op).value();
   const std::int64_t pixels = images * rows * columns;
-  const std::int64_t passes = emission.by_rows() ? rows : images;
   if (op.output().type() == TK_INT16) work.kernel += "_s16";
-  work.count("passes", passes);
-  work.count("groups", passes * (channels / 8));
+  const bool in_bands = sums_bands(emission, rows, columns);
+  const std::int64_t passes = emission.by_rows() ? rows : images;
+  const auto count_passes = [&](const char* term, std::int64_t each) {
+    in_bands ? work.each_call(term, each) : work.count(term, passes * each);
+  };
+  count_passes("passes", 1);
+  count_passes("groups", channels / 8);
+  count_passes("single_channels", channels % 8);
   work.count("turns", pixels * (channels / 8));
-  work.count("single_channels", passes * (channels % 8));
   work.count("singles", pixels * (channels % 8));
   work.count("outputs", images * channels);
   work.count("rescaled_outputs", rescales_sums(op) ? images * channels : 0);

@@ -2,6 +2,7 @@
 
 #include "plugins/portable/emit/emit.hpp"
 #include "plugins/tuned/family/call_text.hpp"
+#include "plugins/tuned/family/sequence.hpp"
 #include "plugins/tuned/reductions/images.hpp"
 #include "plugins/tuned/reductions/reductions.hpp"
 #include "toolkit/support/window.hpp"
@@ -31,10 +32,19 @@ std::optional<Pool> pool_of(const sdk::Operator& op, const sdk::Values& values) 
       layer->output.most};
 }
 
-/// It returns the first output whose window reaches past the last input.
-std::int64_t whole_end(const WindowAxis& axis) {
-  const std::int64_t room = axis.input + axis.padding - axis.taps;
-  return room < 0 ? 0 : std::min(room / axis.stride + 1, axis.output);
+bool lies_down(const sdk::Operator& op) {
+  return !is_over_images(op) && is_long_sequence(window_of(op));
+}
+
+/// A long sequence is taken as one row.
+Pool walked_pool(const Emission& emission) {
+  Pool pool = pool_of(emission.op, emission.values).value();
+  if (emission.kernel.rows == TK_ROWS_BAND) std::swap(pool.window.rows, pool.window.columns);
+  return pool;
+}
+
+bool pools_bands(const Emission& emission) {
+  return emission.by_rows() && emission.kernel.rows == TK_ROWS_BAND;
 }
 
 std::optional<sdk::Kernel> choose_pool(const sdk::Operator& op, const Setting& setting,
@@ -58,6 +68,8 @@ std::optional<sdk::Kernel> choose_pool(const sdk::Operator& op, const Setting& s
   if (averages && product({type == TK_INT16 ? 32768 : 255, area, area}) >= 1U << 30) return {};
   kernel.name = averages ? "tkt_average_pool" : "tkt_max_pool";
   kernel.flags |= kWeightlessFlags;
+  if (lies_down(op) && product({rows.input + rows.stride + rows.taps, channels, 4}) <= INT32_MAX)
+    kernel.rows = TK_ROWS_BAND;
   return kernel;
 }
 
@@ -71,9 +83,18 @@ std::int64_t pooled_pixel_bytes(const sdk::Operator& op, const Window& window) {
   return window.input_channels * static_cast<std::int64_t>(element_bytes(op.output().type()));
 }
 
+/// A band has few pixels, so a tighter loop makes up for the further calls.
+bool unrolls_taps(const Emission& emission, const Window& window) {
+  constexpr std::int64_t kMostUnrolledTaps = 8;
+  return pools_bands(emission) && emission.kernel.name == "tkt_max_pool" &&
+         emission.setting.instructions == InstructionSet::mve &&
+         window.columns.taps <= kMostUnrolledTaps &&
+         pooled_pixel_bytes(emission.op, window) % 16 == 0;
+}
+
 void emit_pool(const Emission& emission) {
   const auto& [op, setting, kernel, values, call, out] = emission;
-  const auto [window, least, most] = pool_of(op, values).value();
+  const auto [window, least, most] = walked_pool(emission);
   const bool averages = kernel.name == "tkt_average_pool";
   portable::ship("tkp_window.h", out);
   ship({"tkt_elements.h", "tkt_pool.h"}, out);
@@ -83,13 +104,33 @@ void emit_pool(const Emission& emission) {
   }
   ship({kernel.name + ".c"}, out);
   Params params;
-  params.set("loop", instantiate_loop(averages ? "TKT_AVERAGE_POOL" : "TKT_MAX_POOL",
-                                      {element_trait(op.output())}, out));
+  const std::int64_t type = element_trait(op.output());
+  const auto any_window = [&] {
+    return instantiate_loop(averages ? "TKT_AVERAGE_POOL" : "TKT_MAX_POOL", {type}, emission.out);
+  };
+  params.set("loop", unrolls_taps(emission, window)
+                         ? instantiate_loop("TKT_MAX_RUN", {type, window.columns.taps}, out)
+                         : any_window());
+  params.set("whole_end", whole_end(window.columns));
+  const std::int64_t pixel_bytes = pooled_pixel_bytes(op, window);
+  if (pools_bands(emission)) {
+    ship({"tkt_pool_band.c"}, out);
+    if (window.reads_padding()) params.set("edge_loop", any_window());
+    set_axis("axis", window.columns, params);
+    params.set("area.rows", 1);
+    params.set("area.stride", window.columns.stride * pixel_bytes);
+    params.set("area.least", least);
+    params.set("area.most", most);
+    params.set("area.ring_bytes", INT32_MAX);
+    params.set("area.width", window.columns.taps * pixel_bytes);
+    params.set("area.pixel_bytes", pixel_bytes);
+    write_call(emission, "tkt_pool_band", params, {1});
+    return;
+  }
   params.set("batches", window.batches);
   set_axis("rows", window.rows, params);
   set_axis("columns", window.columns, params);
-  params.set("whole_end", whole_end(window.columns));
-  params.set("pixel_bytes", pooled_pixel_bytes(op, window));
+  params.set("pixel_bytes", pixel_bytes);
   params.set("least", least);
   params.set("most", most);
   const bool accumulates = emission.by_rows() && kernel.rows == TK_ROWS_ACCUMULATE;
@@ -108,7 +149,7 @@ std::int64_t taps_inside(const WindowAxis& axis) {
 
 void count_pool(const Emission& emission, costs::Work& work) {
   const auto& [op, setting, kernel, values, call, out] = emission;
-  const Window window = pool_of(op, values).value().window;
+  const Window window = walked_pool(emission).window;
   const bool accumulates = emission.by_rows() && kernel.rows == TK_ROWS_ACCUMULATE;
   const std::int64_t rows = window.batches * window.rows.output;
   const std::int64_t pixels = rows * window.columns.output;
@@ -117,6 +158,14 @@ void count_pool(const Emission& emission, costs::Work& work) {
       round_up(window.columns.padding, window.columns.stride) / window.columns.stride;
   const std::int64_t joined =
       std::max<std::int64_t>(whole_end(window.columns) - first_whole - 1, 0);
+  if (unrolls_taps(emission, window)) {
+    const std::int64_t groups = pooled_pixel_bytes(op, window) / 16;
+    work.kernel = "tkt_max_run";
+    work.each_call("groups", groups);
+    work.count("vectors", groups * pixels);
+    work.count("taps", groups * pixels * window.columns.taps);
+    return;
+  }
   if (accumulates) {
     work.kernel = "tkt_max_by_rows";
   } else {

@@ -41,15 +41,6 @@ bool has_byte_constants(const sdk::Operator& op) {
          is_dense_constant(op.input(1)) && (!op.has_input(2) || is_dense_constant(op.input(2)));
 }
 
-std::string axis_text(const WindowAxis& axis) {
-  std::vector<std::string> items;
-  for (const std::int64_t value :
-       {axis.input, axis.output, axis.taps, axis.stride, axis.dilation, axis.padding}) {
-    items.push_back(std::to_string(value));
-  }
-  return braced(items);
-}
-
 }  // namespace
 
 Layer layer_of(const sdk::Operator& op) {
@@ -102,6 +93,15 @@ void describe_kernel(const Layer& layer, const sdk::Operator& op, sdk::Kernel& k
   kernel.inputs[1].flags = TK_OPERAND_COPIED;
   if (op.has_input(2)) kernel.inputs[2].flags = TK_OPERAND_COPIED;
   kernel.flags |= TK_KERNEL_ALIGNED_ACCESS;
+}
+
+std::string axis_text(const WindowAxis& axis) {
+  std::vector<std::string> items;
+  for (const std::int64_t value :
+       {axis.input, axis.output, axis.taps, axis.stride, axis.dilation, axis.padding}) {
+    items.push_back(std::to_string(value));
+  }
+  return braced(items);
 }
 
 void set_geometry(const Window& window, Params& params) {

@@ -26,6 +26,9 @@ std::optional<Layer> byte_layer_of(const sdk::Operator& op);
 /// It names the kernel after the layer's form, and says that it packs its own constants.
 void describe_kernel(const Layer& layer, const sdk::Operator& op, sdk::Kernel& kernel);
 
+/// It returns the initialiser of a tkt_axis.
+std::string axis_text(const WindowAxis& axis);
+
 /// It sets the geometry of the tkt_window `window`.
 void set_geometry(const Window& window, Params& params);
 

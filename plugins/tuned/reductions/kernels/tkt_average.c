@@ -82,3 +82,19 @@ TKT_KERNEL int tkt_average(const tkt_average_params* p, const tkp_call* call) {
   }
   return 0;
 }
+
+/* A row of a sequence is one pixel, so this takes as many at once as lie one after the other. */
+typedef tkt_average_params tkt_average_band_params;
+
+TKT_KERNEL int tkt_average_band(const tkt_average_params* p, const tkp_call* call) {
+  const tkp_operand* const input = call->inputs;
+  for (int32_t y = call->first_row, rows; y < call->end_row; y += rows) {
+    const int32_t slot = tk_ring_slot(y, input->first_row, input->ring_rows);
+    rows = call->end_row - y;
+    if (input->ring_rows != 0) rows = tkt_min(rows, input->ring_rows - slot);
+    p->loop(p, (const char*)input->data + (ptrdiff_t)slot * p->pixel_bytes, rows,
+            (int32_t*)call->accumulator, y == 0,
+            y + rows == p->rows ? (char*)call->outputs->data : NULL);
+  }
+  return 0;
+}

@@ -52,6 +52,40 @@
             "6: vldrb.u8 q0, [r2]\n"                                            \
             "b 3b");                                                            \
   }
+
+/* This loop is for windows of one row of `taps` pixels, which are whole vectors. */
+#define TKT_MAX_RUN(name, type, taps)                                           \
+  TKT_LOOP void name(TKT_UNUSED const tkt_area* area, TKT_UNUSED const char* x, \
+                     TKT_UNUSED char* y, TKT_UNUSED int32_t pixels) {           \
+    __asm__("push {r4-r6, lr}\n"                                                \
+            "ldrd r4, r5, [r0, #16]\n"                                          \
+            TKT_FILL_##type "q2, r4\n"                                          \
+            "ldr r4, [r0, #12]\n"                                               \
+            TKT_FILL_##type "q3, r5\n"                                          \
+            "ldr r5, [r0, #36]\n"                                               \
+            "movs r6, #" #taps " - 1\n"                                         \
+            "mls r4, r5, r6, r4\n"                                              \
+            "movs r6, #0\n"                                                     \
+            "1: adds r0, r1, r6\n"                                              \
+            "add r12, r2, r6\n"                                                 \
+            "dls lr, r3\n"                                                      \
+            "2: vldrb.u8 q0, [r0]\n"                                            \
+            "vmax" TKT_LANES_##type "q0, q0, q2\n"                              \
+            ".rept " #taps " - 1\n"                                             \
+            "adds r0, r0, r5\n"                                                 \
+            "vldrb.u8 q1, [r0]\n"                                               \
+            "vmax" TKT_LANES_##type "q0, q0, q1\n"                              \
+            ".endr\n"                                                           \
+            "adds r0, r0, r4\n"                                                 \
+            "vmin" TKT_LANES_##type "q0, q0, q3\n"                              \
+            "vstrb.8 q0, [r12]\n"                                               \
+            "add r12, r12, r5\n"                                                \
+            "le lr, 2b\n"                                                       \
+            "adds r6, #16\n"                                                    \
+            "cmp r6, r5\n"                                                      \
+            "bne 1b\n"                                                          \
+            "pop {r4-r6, pc}");                                                 \
+  }
 /* clang-format on */
 
 #else

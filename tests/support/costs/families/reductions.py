@@ -16,6 +16,13 @@ def draw(layers: Layers) -> None:
             shape = [1, layers.between(30, 50), layers.between(1, 4), channels]
             layers.reduction("MEAN", dtype, shape=shape)
             layers.reduction("REDUCE_MAX", dtype, shape=shape)
+        for name, channels in ("MAX_POOL_2D", 16), ("MAX_POOL_2D", 22), ("AVERAGE_POOL_2D", 19):
+            layers.pool(
+                name, dtype, taps=(layers.between(2, 4), 1), channels=channels, size=(200, 1)
+            )
+        for taps, channels in (2, 48), (5, 16), (8, 32):
+            layers.pool("MAX_POOL_2D", dtype, taps=(taps, 1), channels=channels, size=(140, 1))
+        layers.reduction("MEAN", dtype, shape=[1, 400, 1, 19])
         layers.reduction("MEAN", dtype, axes=[3])
         layers.reduction("SUM", dtype, axes=[2])
     for dtype in "int8", "uint8":
