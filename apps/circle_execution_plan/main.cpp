@@ -127,8 +127,7 @@ ExitCode plan_circle_file(const Arguments& arguments) {
   std::ranges::for_each(plan.workload.warnings, warn);
   const Bytes planned = with_context(input, [&] { return write_planned_model(model, plan); });
   try {
-    if (std::error_code absent; !std::filesystem::equivalent(input, output, absent))
-      check_may_replace(output, OutputFormat::planned_model);
+    if (!is_same_model_file(output, input)) check_may_replace(output, OutputFormat::planned_model);
     write_file(output, planned.text());
   } catch (const InputError& error) {
     return fail(kFailed, error.what());

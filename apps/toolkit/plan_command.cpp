@@ -34,9 +34,7 @@ void check_plan_outputs(const Arguments& arguments, const std::string& model,
     const auto path = arguments.text(flag);
     const bool may_print = format == OutputFormat::plan || flag == std::string_view("program");
     if (!path || (may_print && *path == "-")) continue;
-    std::error_code absent;
-    const bool in_place =
-        format == OutputFormat::planned_model && fs::equivalent(*path, model, absent);
+    const bool in_place = format == OutputFormat::planned_model && is_same_model_file(*path, model);
     check_not_among(*path, {taken.begin() + (in_place ? 1 : 0), taken.end()});
     if (!in_place) check_may_replace(*path, format);
     taken.push_back(*path);

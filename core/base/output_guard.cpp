@@ -87,6 +87,12 @@ bool is_earlier_output(const std::filesystem::path& path, OutputFormat format) {
   return false;
 }
 
+bool is_same_model_file(const std::filesystem::path& path, const std::filesystem::path& model) {
+  std::error_code absent;
+  return std::filesystem::equivalent(path, model, absent) &&
+         (!std::filesystem::is_regular_file(path, absent) || is_model(head_of(path)));
+}
+
 void check_may_replace(const std::filesystem::path& path, OutputFormat format) {
   check_may_replace(path, [&] { return is_earlier_output(path, format); });
 }

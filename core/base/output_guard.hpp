@@ -26,6 +26,10 @@ enum class OutputFormat {
 /// Whether `path` is a file such as this or an earlier version writes in that format.
 bool is_earlier_output(const std::filesystem::path& path, OutputFormat format);
 
+/// Whether `path` is the file of `model`, which its new form may replace. Source code that holds
+/// the model as an array is not.
+bool is_same_model_file(const std::filesystem::path& path, const std::filesystem::path& model);
+
 /// Throws an InputError if `path` is a file that holds something, and is no earlier output.
 void check_may_replace(const std::filesystem::path& path, OutputFormat format);
 /// The same, for an output that only its command can recognise.

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/output_guard.hpp"
 #include "core/driver/pipeline.hpp"
 #include "core/formats/tflm_offsets.hpp"
@@ -79,8 +80,9 @@ Result rewrite_file(const ModelFile& model, const Targets& targets, const Rules&
 /// A rewritten model has no mark, but no other tool lays a file out exactly as our writer does.
 bool is_earlier_rewrite(const std::string& path, std::string_view content) {
   try {
-    const ModelFile old = read_model(path);
-    return old.bytes.text() == content || old.bytes.text() == write_model(old, old.graph).text();
+    const Bytes file = read_file(path, limits::kModelBytes);
+    const ModelFile old = parse_model(file);
+    return file.text() == content || file.text() == write_model(old, old.graph).text();
   } catch (const InputError&) {
     return false;
   }
@@ -106,8 +108,10 @@ std::string rewrite_model(const RewriteRequest& wanted) {
   const auto [file, report] =
       with_context(path, [&] { return rewrite_file(model, {device, reference}, rules); });
   const std::string_view content = file.text();
-  if (std::error_code absent; !std::filesystem::equivalent(path, output, absent))
+  if (!is_same_model_file(output, path)) {
+    check_not_among(output, {path});
     check_may_replace(output, [&] { return is_earlier_rewrite(output, content); });
+  }
   write_file(output, content);
   return report;
 }

@@ -83,6 +83,17 @@ def test_emit_leaves_the_header_that_it_reads(tmp_path):
     assert (tmp_path / "model.h").read_text() == XXD
 
 
+@pytest.mark.parametrize(
+    "command", [["rewrite"], ["plan", "--target-profile", "mcu", "--runtime", "tflm"]]
+)
+def test_no_binary_model_replaces_a_source(command, tmp_path):
+    source = tmp_path / "model.cc"
+    source.write_text(XXD)
+    cli.toolkit(*command, source, "-o", source, exit_code=cli.WRONG_USAGE)
+    cli.toolkit(*command, EXAMPLE, "-o", source, exit_code=cli.BAD_INPUT)
+    assert source.read_text() == XXD
+
+
 def refusal(path):
     message = cli.toolkit("inspect", path, exit_code=cli.BAD_INPUT).stderr
     assert str(path) in message
