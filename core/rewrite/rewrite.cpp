@@ -217,6 +217,8 @@ Rewritten rewrite(Rewritten state, const RewriteSettings& settings, const PassNa
   }
   state = clean_up(std::move(state), settings, passes);
   state = lighten_loops(std::move(state), settings, passes);
+  // Those passes may have brought a conversion to an edge, such as one from inside a loop.
+  if (settings.int8_edges) run_on_entry(state, {kEdgeTypeChange, make_edges_int8}, settings);
   if (settings.time_as_rows) {
     run_on_entry(state, {"operators turned so that time is the rows", make_time_the_rows},
                  settings);

@@ -5,6 +5,7 @@ import pytest
 
 from support import cli, litert
 from support.firmware import emit
+from support.keras_loops import recurrent_model
 from support.model import Model, Options, Quantization, Subgraph, Tensor, constant
 from support.paths import EXAMPLE
 from support.run import run_model
@@ -75,6 +76,17 @@ def test_the_summary_suggests_it_where_floats_are_the_peak(tmp_path):
     assert "--io-type int8" in summary(converting(tmp_path))
     assert "--io-type" not in summary(converting(tmp_path), *FLAG)
     assert "--io-type" not in summary(EXAMPLE)
+
+
+def test_conversions_that_rewriting_takes_out_of_a_loop_go_too(tmp_path):
+    levels = np.random.default_rng(1).integers(-128, 128, (1, 20, 16), dtype=np.int8)
+    real = np.float32((levels.astype(np.int32) - 7) / 100)
+    model = recurrent_model("rnn", "sequences", "quantized", real, 16)[0].save(
+        tmp_path / "m.tflite"
+    )
+    assert len(cli.plan(model, "mcu", *FLAG)["edge_changes"]) == 2
+    (found,) = run_model(model, [levels], "mcu", "--check", *FLAG)
+    np.testing.assert_array_equal(found / 128, litert.run(model, [real])[0])
 
 
 def test_a_missed_budget_names_it(tmp_path):
