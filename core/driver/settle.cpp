@@ -15,6 +15,7 @@
 #include "core/sequences/list_shapes.hpp"
 #include "core/sequences/recurrent_layers.hpp"
 #include "core/sequences/splices.hpp"
+#include "core/sequences/write_bounds.hpp"
 #include "core/shapes/flex.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/shapes/shape_inference.hpp"
@@ -214,6 +215,9 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
                    [&](Graph& graph) { return fold_known_values(graph, inferred.values); });
     if (!settings.native && !state.changes.empty()) fix_dynamic_shapes(state);
   }
+  record_changes(state, "writes to a sequence given a check of their index", [&](Graph& graph) {
+    return bound_writes(graph, model.graph, entry, settings.native);
+  });
   record_changes(state, "tensors made inputs", [&](Graph& graph) {
     if (!from.empty()) graph = cut(graph, entry, from, {});
     return from.size();

@@ -69,6 +69,13 @@ std::vector<SliceIndex> slice_indices(const Editor& editor, TensorId vector) {
   return indices_within(editor, vector, kDeepestIndexArithmetic);
 }
 
+std::optional<IndexEnds> ends_of(const SliceIndex& index, const LoopCount& count) {
+  if (index.base == kNoTensor) return IndexEnds{index.offset, index.offset};
+  const std::optional<std::int64_t> last = count.last_of(index.base);
+  if (!last) return {};
+  return IndexEnds{count.counters.at(index.base).first + index.offset, *last + index.offset};
+}
+
 TensorId add_corner(Editor& editor, OperatorId next, TensorId index, std::size_t axis,
                     std::size_t rank) {
   const Tensor position = editor.tensor(index);

@@ -1,10 +1,13 @@
 // Reads and builds the short vectors of integers that say where a slice lies.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/edit/editor.hpp"
+#include "core/sequences/loop_count.hpp"
 
 namespace toolkit {
 
@@ -20,6 +23,11 @@ struct SliceIndex {
 /// Returns each element of a vector, as far as views, joins and sums with constants explain it.
 /// The result is empty if they do not.
 std::vector<SliceIndex> slice_indices(const Editor& editor, TensorId vector);
+
+using IndexEnds = std::array<std::int64_t, 2>;
+
+/// Returns the first and the last value of an index that is constant or follows a counter.
+std::optional<IndexEnds> ends_of(const SliceIndex& index, const LoopCount& count);
 
 /// Adds before `next` the corner that has `index` on `axis` and 0 on the other axes, and returns
 /// it.

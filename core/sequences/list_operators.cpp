@@ -22,19 +22,6 @@ bool may_resize_list(const Operator& op) {
   return op.custom_options.text().find(kAttribute) != std::string_view::npos;
 }
 
-/// Returns how the loop counts whose body each subgraph is, where nothing else runs it.
-std::map<SubgraphId, LoopCount> counts_of_bodies(const Graph& graph) {
-  std::map<SubgraphId, LoopCount> counts;
-  const std::vector<std::size_t> calls = count_calls(graph);
-  for (const Subgraph& caller : graph.subgraphs) {
-    for (const Operator& op : caller.operators) {
-      if (op.code != OpCode::WHILE || calls[op.callees()[1]] != 1) continue;
-      counts[op.callees()[1]] = count_loop(graph, caller, op);
-    }
-  }
-  return counts;
-}
-
 class ListReplacer {
  public:
   ListReplacer(Editor& editor, const LoopCount& count) : editor_(editor), count_(count) {}
@@ -79,7 +66,7 @@ class ListReplacer {
 
   Operator update(OperatorId id, const Operator& op) {
     const TensorId item = op.inputs[2];
-    if (length_of(op) == 1) return editor_.make_reshape(item, op.outputs[0]);
+    if (length_of(op) == 1 && ends_of_index(op)) return editor_.make_reshape(item, op.outputs[0]);
     Shape shape = editor_.tensor(op.inputs[0]).shape;
     shape[0] = 1;
     const TensorId row = editor_.add_tensor(encoded_like(editor_.tensor(item), "/item", shape));
@@ -97,25 +84,19 @@ class ListReplacer {
     return id;
   }
 
-  /// Returns the first and the last value that an index takes.
-  std::optional<std::pair<std::int64_t, std::int64_t>> ends_of(TensorId tensor) const {
-    const std::vector<SliceIndex> indices = slice_indices(editor_, tensor);
-    if (indices.size() != 1) return {};
-    const SliceIndex& index = indices[0];
-    if (index.base == kNoTensor) return std::pair(index.offset, index.offset);
-    const std::optional<std::int64_t> last = count_.last_of(index.base);
-    if (!last) return {};
-    return std::pair(count_.counters.at(index.base).first + index.offset, *last + index.offset);
+  std::optional<IndexEnds> ends_of_index(const Operator& op) const {
+    const std::vector<SliceIndex> indices = slice_indices(editor_, op.inputs[1]);
+    return indices.size() == 1 ? ends_of(indices[0], count_) : std::nullopt;
   }
 
   void check_index(const Operator& op) const {
     constexpr const char* kRemedy = "; give the TensorArray its full size, and no dynamic_size";
-    const auto ends = ends_of(op.inputs[1]);
+    const auto ends = ends_of_index(op);
     if (!ends) {
       if (!may_resize_list(op)) return;
       throw InputError("it may make its list grow, and a plan needs fixed sizes", kRemedy);
     }
-    for (const std::int64_t index : {ends->first, ends->second}) {
+    for (const std::int64_t index : *ends) {
       if (index >= 0 && index < length_of(op)) continue;
       throw InputError("its index reaches ", index, ", but the list has ",
                        counted(length_of(op), "item"), kRemedy);

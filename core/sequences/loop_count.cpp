@@ -4,6 +4,8 @@
 #include <cstring>
 #include <vector>
 
+#include "core/graph/control_flow.hpp"
+
 namespace toolkit {
 namespace {
 
@@ -118,6 +120,18 @@ std::optional<std::int64_t> LoopCount::last_of(TensorId counter) const {
 
 LoopCount count_loop(const Graph& graph, const Subgraph& caller, const Operator& loop) {
   return CountedLoop(graph, caller, loop).count();
+}
+
+std::map<SubgraphId, LoopCount> counts_of_bodies(const Graph& graph) {
+  std::map<SubgraphId, LoopCount> counts;
+  const std::vector<std::size_t> calls = count_calls(graph);
+  for (const Subgraph& caller : graph.subgraphs) {
+    for (const Operator& op : caller.operators) {
+      if (op.code != OpCode::WHILE || calls[op.callees()[1]] != 1) continue;
+      counts[op.callees()[1]] = count_loop(graph, caller, op);
+    }
+  }
+  return counts;
 }
 
 std::optional<std::uint64_t> loop_turns(const Graph& graph, OperatorRef loop) {

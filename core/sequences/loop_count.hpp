@@ -26,6 +26,9 @@ struct LoopCount {
 /// `loop` is a WHILE of `caller`.
 LoopCount count_loop(const Graph& graph, const Subgraph& caller, const Operator& loop);
 
+/// Returns how the loop counts whose body each subgraph is, where nothing else runs it.
+std::map<SubgraphId, LoopCount> counts_of_bodies(const Graph& graph);
+
 /// Returns nothing for an operator that is no WHILE, or whose turns only the run tells.
 std::optional<std::uint64_t> loop_turns(const Graph& graph, OperatorRef loop);
 

@@ -240,6 +240,57 @@ def test_a_list_without_a_plain_form_is_refused_with_the_cause(tmp_path):
     assert "must have 2 inputs" in refusal(model, tmp_path)
 
 
+def writing_at_an_input(form, length):
+    """Returns a model that writes its second input to a sequence of zeros, at its first."""
+    main = Subgraph([scalar(), *vectors(1)])
+    index, item = main.inputs
+    if form == "splice":
+        shape = [length, 1, 8]
+        zeros = main.add("FILL", [ints(shape), constant(0, "float32")], Tensor(shape))
+        main.outputs = [splice(main, zeros, item, index, add_one(main, index))]
+    else:
+        empty = main.add("FlexTensorListReserve", [ints(-1), ints(length)], scalar("variant"))
+        written = main.add("FlexTensorListSetItem", [empty, index, item], scalar("variant"))
+        main.outputs = [main.add("FlexTensorListStack", [written, ints(-1)], Tensor(()))]
+    return Model([main])
+
+
+@pytest.mark.parametrize(("form", "length"), [("list", 1), ("list", 4), ("splice", 4)])
+def test_a_write_outside_the_sequence_fails_the_run(form, length, tmp_path):
+    model = writing_at_an_input(form, length).save(tmp_path / "m.tflite")
+    x = features(1, 8)[0]
+    for index in 0, length - 1:
+        (found,) = run_model(model, [np.array(index, np.int32), x], "mcu", "--check")
+        np.testing.assert_array_equal(found, [x * (i == index) for i in range(length)])
+    for index in -1, length, -(2**31):
+        (tmp_path / "in.bin").write_bytes(np.int32(index).tobytes() + x.tobytes())
+        flags = ["--target-profile", "mcu", "--input", tmp_path / "in.bin"]
+        assert "GATHER" in cli.toolkit("run", model, *flags, exit_code=cli.BAD_INPUT).stderr
+    cli.plan(model, "mcu", "--runtime", "tflm")
+
+
+def test_emitted_c_reports_a_write_outside_the_list(tmp_path):
+    model = writing_at_an_input("list", 4).save(tmp_path / "m.tflite")
+    folder = firmware.emit(model, "mcu", tmp_path / "out")
+    emitted.run_folder(folder, [[np.array(4, np.int32), features(1, 8)]], ["-Og"], exit_code=1)
+
+
+def test_a_loop_that_splices_past_the_end_is_refused_and_one_within_needs_no_check(tmp_path):
+    def splicing(turns):
+        body = Subgraph([scalar(), Tensor([4, 1, 8]), *vectors(1)])
+        count, whole, item = body.inputs
+        following = add_one(body, count)
+        body.outputs = [following, splice(body, whole, item, count, following), item]
+        main = Subgraph([replace(whole), replace(item)])
+        model = Model([main])
+        main.outputs = [add_while(model, main, [ints(0), *main.inputs], body, turns)[1]]
+        return model
+
+    assert "1 item at index 4, but the sequence has 4" in refusal(splicing(5), tmp_path)
+    steps = cli.plan(splicing(4).save(tmp_path / "m.tflite"), "mcu")["steps"]
+    assert "GATHER" not in {step["operator"] for step in steps}
+
+
 def test_a_splice_into_one_item_leaves_tflm_no_empty_slice(tmp_path):
     main = Subgraph([Tensor([1, 1, 8]), *vectors(1)])
     main.outputs = [splice(main, *main.inputs, ints(0), ints(1))]
