@@ -21,6 +21,7 @@ STATEFUL = ("mww_alexa", "tflm_dtln", "tflm_keyword_scrambled", "tflm_mnist_lstm
 SHA256 = {row["file"]: row["output_sha256"] for row in corpus.TFLITE_ROWS}
 
 each_profile = pytest.mark.parametrize("profile", ["mcu", "linux"])
+each_checked_profile = pytest.mark.parametrize("profile", ["mcu", "linux", "cortex-m55"])
 
 
 @cache
@@ -51,7 +52,7 @@ def litert_runs(model: Path) -> list[tuple[list[str], tflm.Arrays, tflm.Arrays]]
     return runs
 
 
-@each_profile
+@each_checked_profile
 @corpus.each_model([model for model in RUNNABLE if SHA256[model.name]])
 def test_checked_run_matches_tflm(model, profile):
     outputs = run_model(model, inputs_of(model), profile, "--check")
@@ -60,7 +61,7 @@ def test_checked_run_matches_tflm(model, profile):
         assert_agree(outputs, tflm_outputs(model)[0], 1e-4)
 
 
-@each_profile
+@each_checked_profile
 @corpus.each_model([model for model in RUNNABLE if not SHA256[model.name]])
 def test_checked_run_matches_litert(model, profile):
     for flags, inputs, expected in litert_runs(model):
