@@ -22,6 +22,8 @@ namespace {
 /// A choice is an estimate until it is packed. So many are packed in each phase of the search.
 constexpr int kMostTrials = 3;
 constexpr double kShareOfTime = 0.1;
+/// The search keeps hundreds of runs for each operator.
+constexpr std::size_t kMostOperatorsToCut = 2000;
 
 class TileTrials {
  public:
@@ -165,9 +167,11 @@ class TileTrials {
   std::optional<Plan> best_;
 };
 
-/// Returns why the model cannot be written again with other operators, or "".
+/// Returns why the model cannot be cut or written again, or "".
 std::string obstacle_to_tiles(const ModelFile& model, const Workload& workload) {
   if (!workload.pinned.empty()) return "the model fixes the offsets of its tensors";
+  if (workload.graph.subgraphs[workload.entry].operators.size() > kMostOperatorsToCut)
+    return cat("the model has more than ", grouped(kMostOperatorsToCut), " operators");
   try {
     write_model(model, workload.graph);
   } catch (const InputError& error) {

@@ -12,7 +12,7 @@ from support.flatbuffer import operator_names, unpack
 from support.float_math import Window
 from support.hourglass import hourglass
 from support.inputs import lcg_inputs
-from support.model import Model
+from support.model import Model, Quantization
 from support.network import Network
 from support.paths import EXAMPLE
 from support.run import run_model
@@ -93,6 +93,19 @@ def test_each_kind_of_layer_is_cut(kind, operator, check, tmp_path):
         if operators_of(tiled)[operator] > operators_of(whole)[operator]:
             return
     pytest.fail(f"no {operator} was cut")
+
+
+def test_int16_activations(check, tmp_path):
+    model = hourglass(2, "int8", "bottleneck", "conv")
+    for tensor in model.subgraphs[0].tensors():
+        q = tensor.quantization
+        if tensor.data is None:
+            tensor.type, tensor.quantization = "int16", Quantization((q.scales[0] / 128,), (0,))
+        elif tensor.type == "int32":
+            tensor.type, tensor.data = "int64", tensor.data.astype(np.int64) * 128
+            tensor.quantization = Quantization(tuple(s / 128 for s in q.scales), q.zero_points)
+    _, tiled = check(model.save(tmp_path / "m.tflite"))
+    assert {"SLICE", "PAD", "CONCATENATION"} <= set(operators_of(tiled))
 
 
 def test_time_as_the_width(check, tmp_path):
@@ -193,6 +206,7 @@ def test_it_says_why_it_changes_nothing(blocks, tmp_path):
     assert "save more than they cost" in warnings(
         small_models.looping().save(tmp_path / "m.tflite")
     )
+    assert "2,000 operators" in warnings(small_models.chain(2001).save(tmp_path / "long.tflite"))
     assert warnings(blocks) == ""
 
 
@@ -214,6 +228,26 @@ def test_plans_for_cmsis_nn(profile, seed, planned, tmp_path):
     assert operators_of(plan)["SLICE"] > 0
     assert {s["plugin"] for s in plan["steps"] if "CONV" in s["operator"]} == {"cmsisnn"}
     assert tflm.run(planned).output_bytes == tflm.run(model).output_bytes
+
+
+def test_tiles_that_the_library_computes_wrongly_are_passed_over(tmp_path):
+    """A tile of one row would get CMSIS-NN's 1xN kernel, which fails at this stride on Helium."""
+    numbers, net = np.random.default_rng(0), Network("int8")
+    x = net.input(numbers.uniform(-1, 1, (2, 2, 1000, 1)))
+    x = net.conv(x, numbers.normal(0, 1, (16, 1, 1, 1)), np.zeros(16), Window(), "NONE")
+    net.output(
+        net.conv(x, numbers.normal(0, 1, (1, 1, 5, 16)), np.zeros(1), Window((1, 2)), "NONE")
+    )
+    model = Model([net.graph]).save(tmp_path / "m.tflite")
+
+    def heights(profile):
+        planned = tmp_path / f"{profile}.tflite"
+        cli.plan(model, profile, "-o", planned, "--tile", "--budget", "28K")
+        graph = unpack(planned.read_bytes()).subgraphs[0]
+        return {graph.tensors[op.outputs[0]].shape[1] for op in graph.operators[:-1]}
+
+    assert heights("cortex-m4") == {1}
+    assert heights("cortex-m55") == {2}
 
 
 def test_the_other_commands_take_the_result(blocks, planned, tmp_path):
