@@ -54,7 +54,8 @@ CascadePrice CascadeCosts::of(const Cascade& cascade) const {
   for (const Stage& stage : cascade.stages) {
     const OperatorRef op{workload_.entry, stage.op};
     const TensorId output = subgraph.operators[stage.op].outputs[0];
-    const bool is_view = workload_.kernel(op).inputs[0].allows(TK_SHARE_VIEW);
+    const bool is_view =
+        workload_.has_costs && workload_.kernel(op).inputs[0].allows(TK_SHARE_VIEW);
     if (is_view && cascade.ring_of(output) == nullptr) continue;  // It stays on its input.
     const BandCost cost = band(op, output, stage.pace);
     price.added_cost += is_view ? cost.total : excess(cost.total, costs_.whole(op));

@@ -65,6 +65,22 @@ TEST_SUITE("cascade") {
     CHECK(plan_json_to_show(tall).size() < plan_json_to_show(plan).size() + 200);
   }
 
+  TEST_CASE("only a kernel that says so gets the rows of a slice") {
+    Graph graph = bottleneck(32);
+    Builder b;
+    b.subgraph = graph.subgraphs[0];
+    const std::vector inputs{b.subgraph.operators[1].outputs[0], b.integers({4}, {0, 0, 0, 3}),
+                             b.integers({4}, {1, 32, 8, 1})};
+    b.subgraph.operators.pop_back();
+    graph = b.finish({b.op(OpCode::SLICE, inputs, {1, 32, 8, 1})});
+    Plan plan = make_plan(workload_of(graph, shipped_target("mcu")));
+    REQUIRE(plan.schedule.band_rows(2) != 0);
+
+    plan.workload.kernels[0][2].takes_general_rows = false;
+    CHECK(first_fault(plan) == "operator 2 (SLICE) cannot run by rows as planned");
+    CHECK(make_plan(plan.workload).schedule.band_rows(2) == 0);
+  }
+
   TEST_CASE("speed tiles only when it must") {
     const Target target = target_for("mcu", Goal::speed);
     const Plan roomy = make_plan(workload_of(bottleneck(32), target));
