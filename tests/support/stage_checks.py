@@ -8,7 +8,13 @@ from support.inputs import lcg_inputs
 from support.local_graph import local_model
 
 PROFILES = ("mcu", "cortex-m55", "cortex-m4")
-STREAMS = ([], ["--stream-input"], [], ["--stream-input", "--stream-output"], ["--stream-output"])
+STREAMS: tuple[list[str], ...] = (
+    [],
+    ["--stream-input"],
+    [],
+    ["--stream-input", "--stream-output"],
+    ["--stream-output"],
+)
 
 
 def stages_of(plan: cli.Plan) -> list[str]:
