@@ -54,14 +54,20 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
   const char* const inputs = firmware.keeps_inputs
                                  ? "A run leaves its inputs as they are.\n"
                                  : "Every run overwrites its inputs; --keep-inputs keeps them.\n";
+  const std::string storing =
+      footprint.storage_bytes == 0
+          ? ""
+          : cat("Write ", name, "_weights.bin (", counted(footprint.storage_bytes, "byte"),
+                ") to the storage, and define ", name, "_copy_start and ", name, "_copy_wait.\n");
   const std::string linking =
       firmware.linker_regions.empty()
           ? ""
           : cat("Put 'INCLUDE ", name, ".ld' before .bss in your linker script; it uses MEMORY's ",
                 join(firmware.linker_regions, ", "), ".\n");
   return cat("Wrote C for ", counted(planned.files.size(), "model"), " to ", printable(folder),
-             ":\n", format_table("lrl", rows), inputs, linking, "Include ", name, ".h and compile ",
-             join(sources, " and "), firmware.libraries.empty() ? "" : ", with your own ",
+             ":\n", format_table("lrl", rows), inputs, linking, storing, "Include ", name,
+             ".h and compile ", join(sources, " and "),
+             firmware.libraries.empty() ? "" : ", with your own ",
              printable(join(firmware.libraries, " and ")), ".\n", library_file_list(firmware));
 }
 

@@ -1,9 +1,11 @@
 #include "core/cost/cost.hpp"
 
+#include <map>
 #include <tuple>
 #include <utility>
 
 #include "core/base/checked.hpp"
+#include "core/cost/copy_costs.hpp"
 #include "core/cost/spent_inputs.hpp"
 #include "core/cost/traffic.hpp"
 #include "core/graph/geometry.hpp"
@@ -13,7 +15,6 @@ namespace toolkit {
 namespace {
 
 constexpr std::uint64_t kUntimedCall = 300;
-constexpr double kBytesPerAccess = 4;
 constexpr std::uint64_t kCyclesForLoneByte = 6;
 
 std::uint64_t scaled(std::uint64_t count, double factor) {
@@ -23,11 +24,14 @@ std::uint64_t scaled(std::uint64_t count, double factor) {
 class WorkCounter {
  public:
   WorkCounter(const Workload& workload, const Program& program, const Placement* placement)
-      : workload_(workload), program_(program), placement_(placement), costs_(workload) {
-    const std::vector<Memory>& memories = workload.profile.memories;
-    const double cheapest = std::ranges::min(memories, {}, &Memory::cost).cost;
-    for (const Memory& memory : memories)
-      cost_per_byte_.push_back((memory.cost / cheapest - 1) / kBytesPerAccess);
+      : workload_(workload),
+        program_(program),
+        placement_(placement),
+        costs_(workload),
+        from_ram_(workload, StepCosts::Weights::in_ram),
+        copies_(workload) {
+    for (std::size_t memory = 0; memory < workload.profile.memories.size(); ++memory)
+      cost_per_byte_.push_back(waits_per_byte(workload.profile, memory));
   }
 
   Work count() {
@@ -44,6 +48,10 @@ class WorkCounter {
     }
     work_.cost = checked_add(work_.cost, spoiling);
     end_gap(spoiling, std::max<std::size_t>(work_.steps.size(), 1) - 1);
+    for (std::size_t step = 0; step < operators_.size(); ++step) {
+      if (const auto fetch = fetch_costs_.extract(operators_[step]))
+        work_.steps[step].cost += fetch.mapped();
+    }
     work_.is_timed = workload_.has_costs && std::ranges::all_of(work_.steps, &StepWork::is_timed);
     return std::move(work_);
   }
@@ -56,6 +64,7 @@ class WorkCounter {
           std::visit([&](const auto& one) { return count(one); }, statement.is);
       cost = checked_add(cost, own);
       if (running_) running_->left -= std::min(running_->left, own);
+      fetch_left_ -= std::min(fetch_left_, own);
     }
     return cost;
   }
@@ -64,7 +73,7 @@ class WorkCounter {
   /// its own buffer does without.
   std::uint64_t kernel_cost(const Call& call) const {
     constexpr std::uint64_t kMovesToFindCorner = 16;
-    const std::uint64_t cost = costs_.whole(call.op);
+    const std::uint64_t cost = (call.weights != kNoBuffer ? from_ram_ : costs_).whole(call.op);
     const Operator& op = workload_.graph[call.op];
     if (op.code != OpCode::DYNAMIC_UPDATE_SLICE || !workload_.has_costs || op.inputs.size() < 2 ||
         op.inputs[1] == kNoTensor || call.inputs[0].buffer != call.outputs[0].buffer) {
@@ -92,6 +101,7 @@ class WorkCounter {
   }
 
   std::uint64_t count(const Wait& wait) {
+    if (wait.channel == kWeightsChannel) return add_fetch(std::exchange(fetch_left_, 0));
     if (!running_ || running_->channel != wait.channel) return 0;
     const std::size_t step = running_->step;
     const std::uint64_t cost = running_->left + costs_.host().step;
@@ -115,7 +125,19 @@ class WorkCounter {
     return cost;
   }
 
+  /// The time goes to the step whose weights were last fetched.
+  std::uint64_t add_fetch(std::uint64_t cost) {
+    fetch_costs_[fetched_] += cost;
+    since_call_ += cost;
+    return cost;
+  }
+
   std::uint64_t count(const Copy& copy) {
+    if (const BufferId id = program_.buffers[copy.to].id; id.kind == BufferId::Kind::weights) {
+      const CopyTime time = copies_.weights(fetched_ = id.op());
+      fetch_left_ = time.total();
+      return add_fetch(time.on_core);
+    }
     if (!workload_.has_costs) return 0;
     const std::uint64_t cost =
         costs_.move(std::min(program_.buffers[copy.from].size, program_.buffers[copy.to].size));
@@ -131,7 +153,7 @@ class WorkCounter {
     std::uint64_t constants = 0;
     for (const Band* band : statements_of_kind<Band>(loop.body)) {
       for (const Call* call : statements_of_kind<Call>(band->body))
-        constants += costs_.constant_bytes(call->op);
+        constants += call->weights == kNoBuffer ? costs_.constant_bytes(call->op) : 0;
     }
     for (const Band* band : statements_of_kind<Band>(loop.body)) {
       if (const SavedRows* rows = saved_rows_of(*band)) {
@@ -139,6 +161,14 @@ class WorkCounter {
         cost = checked_add(cost, total);
         moving += total;
         reading += longest;
+        continue;
+      }
+      if (const auto* seam =
+              band->body.size() == 1 ? std::get_if<Copy>(&band->body[0].is) : nullptr) {
+        const std::uint64_t total = count(*seam, *band, loop);
+        cost = checked_add(cost, total);
+        moving += total;
+        reading += total;
         continue;
       }
       std::uint64_t slid_bytes = 0;
@@ -151,8 +181,11 @@ class WorkCounter {
         continue;
       }
       const auto op = calls.empty() ? std::nullopt : std::optional(calls.front()->op);
+      const bool has_weights =
+          op && calls.front()->weights != kNoBuffer && statements_of_kind<Copy>(band->body).empty();
       const auto [total, longest] =
-          costs_.band(op, band->pace, loop.turns, loop.ticks_per_turn, slid_bytes, constants);
+          (has_weights ? from_ram_ : costs_)
+              .band(op, band->pace, loop.turns, loop.ticks_per_turn, slid_bytes, constants);
       cost = checked_add(cost, total);
       if (!op) {
         reading += longest;
@@ -168,6 +201,15 @@ class WorkCounter {
     if (!work_.steps.empty()) work_.steps.back().cost += moving;
     since_call_ += reading;
     return cost;
+  }
+
+  std::uint64_t count(const Copy& seam, const Band& band, const Loop& loop) {
+    const std::uint64_t bytes = program_.buffers[seam.from].size - seam.skipped;
+    const bool is_placed = placement_ != nullptr && program_.is_planned(seam.to);
+    const std::uint64_t waits =
+        is_placed ? scaled(bytes, cost_per_byte_[(*placement_)[seam.to].memory]) : 0;
+    work_.memory_cost = checked_add(work_.memory_cost, waits);
+    return costs_.moves(band.pace, loop.turns, loop.ticks_per_turn, bytes).total + waits;
   }
 
   BandCost count(const SavedRows& rows, const Band& band, const Loop& loop) {
@@ -230,6 +272,7 @@ class WorkCounter {
     const std::uint64_t macs =
         count_macs(workload_.graph.subgraphs[step.op.subgraph], workload_.graph[step.op]);
     work_.macs = checked_add(work_.macs, macs);
+    operators_.push_back(step.op);
     work_.steps.push_back({macs, 0, workload_.kernel(step.op).cost != nullptr});
     return work_.steps.size() - 1;
   }
@@ -237,8 +280,15 @@ class WorkCounter {
   std::uint64_t memory_cost(const Step& step) {
     if (placement_ == nullptr || cost_per_byte_.size() == 1) return 0;
     std::uint64_t cost = 0;
-    for (const auto& [buffer, bytes] : step_traffic(workload_, program_, step))
-      cost = checked_add(cost, scaled(bytes, cost_per_byte_[(*placement_)[buffer].memory]));
+    for (const auto& [buffer, bytes, passes] : step_traffic(workload_, program_, step))
+      cost =
+          checked_add(cost, scaled(bytes, passes * cost_per_byte_[(*placement_)[buffer].memory]));
+    if (step.tiles) {
+      if (tiled_calls_.empty()) tiled_calls_ = rows_of_tiled_calls(program_);
+      cost = checked_add(cost, copies_.tiles(step.op, *step.tiles, tiled_calls_.at(step.op),
+                                             waits_of_image(workload_, *placement_, step),
+                                             step.weights != kNoBuffer));
+    }
     work_.memory_cost = checked_add(work_.memory_cost, cost);
     return cost;
   }
@@ -252,6 +302,13 @@ class WorkCounter {
   const Program& program_;
   const Placement* placement_;
   StepCosts costs_;
+  StepCosts from_ram_;
+  CopyCosts copies_;
+  std::map<OperatorRef, std::vector<RowRange>> tiled_calls_;
+  std::vector<OperatorRef> operators_;  // Each step has one.
+  std::map<OperatorRef, std::uint64_t> fetch_costs_;
+  OperatorRef fetched_{};
+  std::uint64_t fetch_left_ = 0;       // The copy of that operator's weights needs so much longer.
   std::vector<double> cost_per_byte_;  // Each memory has one.
   Work work_;
   std::uint64_t since_call_ = 0;
@@ -285,13 +342,27 @@ bool is_view_in_place(const Workload& workload, const Program& program, const Pl
 
 StepCosts::Time StepCosts::time_of(std::optional<OperatorRef> op, bool by_rows) const {
   if (!op) return {0, workload_.has_costs ? host_.move : kUntimedCall};
-  if (const auto& known = workload_.kernel(*op).cost) {
+  const Time time = time_in_kernel(*op, by_rows);
+  if (weights_ == Weights::in_ram || !workload_.has_stored_weights(*op)) return time;
+  const std::uint64_t fetch = CopyCosts(workload_).weights(*op).total();
+  return {checked_add(time.cycles, fetch), time.call_cycles + fetch};
+}
+
+bool StepCosts::reads_weights_in_ram(OperatorRef op) const {
+  return weights_ == Weights::in_ram ? workload_.kernel(op).weights.has_value()
+                                     : workload_.has_stored_weights(op);
+}
+
+StepCosts::Time StepCosts::time_in_kernel(OperatorRef op, bool by_rows) const {
+  const KernelChoice& kernel = workload_.kernel(op);
+  const bool is_faster = reads_weights_in_ram(op) && kernel.weights->cost;
+  if (const auto& known = is_faster ? kernel.weights->cost : kernel.cost) {
     const CallCost& call = by_rows ? known->by_rows : known->whole;
     return {call.cycles, call.call_cycles};
   }
-  const Subgraph& subgraph = workload_.graph.subgraphs[op->subgraph];
-  std::uint64_t cost = checked_add(kUntimedCall, count_macs(subgraph, workload_.graph[*op]));
-  for (const TensorId output : workload_.graph[*op].outputs)
+  const Subgraph& subgraph = workload_.graph.subgraphs[op.subgraph];
+  std::uint64_t cost = checked_add(kUntimedCall, count_macs(subgraph, workload_.graph[op]));
+  for (const TensorId output : workload_.graph[op].outputs)
     cost = checked_add(cost, subgraph.tensors[output].elements());
   return {cost, kUntimedCall};
 }
@@ -331,6 +402,7 @@ std::uint64_t StepCosts::cache_refill(OperatorRef op, std::uint64_t loop_constan
   constexpr std::uint64_t kLargeCache = 4096;
   const Flash& flash = workload_.profile.flash;
   if (flash.data_cache < kLargeCache || loop_constants <= flash.data_cache) return 0;
+  if (reads_weights_in_ram(op)) return 0;
   const std::uint64_t bytes = constant_bytes(op);
   return bytes > flash.data_cache ? 0 : bytes / flash.line_bytes * flash.wait_states;
 }

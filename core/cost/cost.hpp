@@ -51,8 +51,12 @@ struct BandCost {
 /// This gives the costs of single steps, which the search adds up without a program.
 class StepCosts {
  public:
-  explicit StepCosts(const Workload& workload)
-      : workload_(workload), host_(host_cycles(workload)) {}
+  /// By default weights are read in flash, or else copied from storage for each call. With `in_ram`
+  /// their copies are left out.
+  enum class Weights { by_default, in_ram };
+
+  explicit StepCosts(const Workload& workload, Weights weights = Weights::by_default)
+      : workload_(workload), host_(host_cycles(workload)), weights_(weights) {}
 
   std::uint64_t whole(OperatorRef op) const;
   /// So much of whole() is a device's, and leaves the CPU free.
@@ -76,11 +80,14 @@ class StepCosts {
     std::uint64_t cycles = 0;
     std::uint64_t call_cycles = 0;
   };
+  bool reads_weights_in_ram(OperatorRef op) const;
+  Time time_in_kernel(OperatorRef op, bool by_rows) const;
   Time time_of(std::optional<OperatorRef> op, bool by_rows) const;
   std::uint64_t cache_refill(OperatorRef op, std::uint64_t loop_constants) const;
 
   const Workload& workload_;
   HostCycles host_;
+  Weights weights_;
 };
 
 }  // namespace toolkit

@@ -102,6 +102,11 @@ class Likeness {
 
 std::shared_ptr<const KernelCost> ask_cost(const Target& target, const Graph& graph, OperatorRef op,
                                            const KernelChoice& kernel) {
+  return ask_cost(target, graph, op, kernel, target.profile().flash);
+}
+
+std::shared_ptr<const KernelCost> ask_cost(const Target& target, const Graph& graph, OperatorRef op,
+                                           const KernelChoice& kernel, const Flash& flash) {
   const PluginEstimator estimator = target.estimator(kernel);
   if (estimator.functions == nullptr || estimator.functions->estimate == nullptr ||
       is_run_by_host(graph[op])) {
@@ -117,8 +122,7 @@ std::shared_ptr<const KernelCost> ask_cost(const Target& target, const Graph& gr
   const AbiValues values(prepared);
   AbiOperator view(graph, op);
   const auto ask = [&](bool by_rows) {
-    return ask_call_cost(estimator, *view.as_variant(kernel.variant), values,
-                         target.profile().flash, by_rows);
+    return ask_call_cost(estimator, *view.as_variant(kernel.variant), values, flash, by_rows);
   };
   try {
     const std::optional<CallCost> whole = ask(false);

@@ -12,6 +12,9 @@ namespace toolkit {
 /// if the plugin fails.
 std::shared_ptr<const KernelCost> ask_cost(const Target& target, const Graph& graph, OperatorRef op,
                                            const KernelChoice& kernel);
+/// The same, for another flash than the profile's.
+std::shared_ptr<const KernelCost> ask_cost(const Target& target, const Graph& graph, OperatorRef op,
+                                           const KernelChoice& kernel, const Flash& flash);
 
 /// Returns a key that two operators share only if their plugin sees no difference but their names.
 std::string likeness_of(const Workload& workload, OperatorRef op);

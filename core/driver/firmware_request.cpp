@@ -207,7 +207,8 @@ void write_firmware(const std::filesystem::path& folder, const FirmwareRequest& 
     warn({cat(printable(lists.string()), " now builds ", name,
               " alone; give each name a folder of its own")});
   }
-  for (const std::string& optional : {name + "_self_test.c", name + "_cycles.c", name + ".ld"}) {
+  for (const std::string& optional :
+       {name + "_self_test.c", name + "_cycles.c", name + ".ld", name + "_weights.bin"}) {
     const bool stale = std::ranges::count(firmware.files, optional, &OutputFile::name) == 0;
     if (std::error_code kept; stale && is_earlier_output(folder / optional, OutputFormat::source))
       std::filesystem::remove(folder / optional, kept);

@@ -4,11 +4,13 @@
 
 #include "core/base/error.hpp"
 #include "core/channels/channel_split.hpp"
+#include "core/copies/copy_planner.hpp"
 #include "core/cost/kernel_cost.hpp"
 #include "core/driver/channel_splits.hpp"
 #include "core/driver/planned_footprint.hpp"
 #include "core/driver/settle.hpp"
 #include "core/driver/steering.hpp"
+#include "core/firmware/copy_hooks.hpp"
 #include "core/formats/tflm_offsets.hpp"
 #include "core/formats/write_model.hpp"
 #include "core/fusion/fused_plan.hpp"
@@ -354,6 +356,10 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
         "--max-recompute has no effect: it needs --runtime native with rewriting, or --tile");
   }
   if (rules.writes_tiles) plan = with_tiles(plan, model, targets.device, options, costs);
+  if (std::optional<Plan> copying = plan_with_copies(plan, targets.device, options)) {
+    Plan other = judged(*std::move(copying), model, targets.device, options.budgets);
+    if (!is_better(plan, other, Goal::speed)) plan = std::move(other);
+  }
   if (rules.rewrite && (!plan.workload.changes.empty() || has_groups(plan.workload.graph))) {
     Rules lenient = rules;
     lenient.allow_unsupported = true;
@@ -365,6 +371,7 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
   }
   if (!allowance_of(options.budgets, plan.workload.profile).flash_bytes)
     plan.footprint = planned_footprint(model, plan, targets.device);
+  check_storage(plan.workload.profile, plan.footprint.storage_bytes);
   return plan;
 }
 

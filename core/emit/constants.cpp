@@ -1,5 +1,6 @@
 #include "core/emit/constants.hpp"
 
+#include <charconv>
 #include <cstring>
 #include <unordered_set>
 
@@ -60,6 +61,13 @@ const std::string& ConstantPool::add(Constant constant) {
   entry->constant.alignment = std::max(entry->constant.alignment, constant.alignment);
   entry->constant.over_read = std::max(entry->constant.over_read, constant.over_read);
   return entry->name;
+}
+
+const Constant* ConstantPool::find(std::string_view name) const {
+  std::size_t index = entries_.size();
+  std::from_chars(name.data() + (name.rfind('_') + 1), name.data() + name.size(), index);
+  return index < entries_.size() && entries_[index].name == name ? &entries_[index].constant
+                                                                 : nullptr;
 }
 
 std::string ConstantPool::define_for(std::string_view source) const {

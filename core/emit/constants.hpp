@@ -29,6 +29,9 @@ class ConstantPool {
   /// Returns the array's name, which lasts as long as the pool. Equal values share one array.
   const std::string& add(Constant constant);
 
+  /// Returns null unless that is the name of one.
+  const Constant* find(std::string_view name) const;
+
   /// Defines the arrays that `source` mentions.
   std::string define_for(std::string_view source) const;
   /// Returns the most flash that those arrays take, in whichever order a linker lays them out.

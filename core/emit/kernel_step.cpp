@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include "core/base/checked.hpp"
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
 #include "core/emit/function_calls.hpp"
@@ -20,9 +21,8 @@ class EmitCall {
   EmitCall(const AddressOf& addresses, const Call& call, bool in_band) {
     for (const auto* views : {&call.inputs, &call.outputs}) {
       for (const View& view : *views) {
-        operands_.push_back({sizeof(tk_emit_operand), view.ring_rows,
-                             view.slides ? keep(top_row_of(view)) : "0",
-                             keep(addresses(view.buffer))});
+        operands_.push_back({sizeof(tk_emit_operand), view.ring_rows, keep(start_row_of(view)),
+                             keep(address_of(view, addresses))});
       }
     }
     operand_pointers_ = pointers_to(operands_);
@@ -102,14 +102,33 @@ struct EmitReceiver {
 
 }  // namespace
 
+std::uint64_t Supplies::add_stored(const std::string& block, std::uint32_t alignment) {
+  if (stored_weights.empty()) stored_weights = cat(kEmittedMark, ": weights\n");
+  const auto [entry, is_new] =
+      stored_offsets.try_emplace(block, align_up(stored_weights.size(), alignment));
+  if (is_new) stored_weights.append(entry->second - stored_weights.size(), '\0') += block;
+  return entry->second;
+}
+
 void Supplies::add_support(const char* name, const char* text) {
   if (support_names.insert(name).second) support.append(c_comment(name)).append(text) += '\n';
 }
 
 std::string top_row_of(const View& ring) { return cat("tk_top_", ring.buffer); }
 
+std::string start_row_of(const View& view) {
+  if (!view.is_split()) return view.slides ? top_row_of(view) : "0";
+  return cat("(", kFirstRow, " < ", view.tail.switch_row, " ? 0 : ", view.tail.first_row, ")");
+}
+
+std::string address_of(const View& view, const AddressOf& addresses) {
+  if (!view.is_split()) return addresses(view.buffer);
+  return cat("(", kFirstRow, " < ", view.tail.switch_row, " ? ", addresses(view.buffer), " : ",
+             addresses(view.tail.buffer), ")");
+}
+
 std::string slot_of(const View& ring, const std::string& row) {
-  return plugins::ring_slot(row, ring.slides ? top_row_of(ring) : "0", ring.ring_rows);
+  return plugins::ring_slot(row, start_row_of(ring), ring.ring_rows);
 }
 
 KernelText write_kernel(const Workload& workload, const Target& target, const AddressOf& addresses,

@@ -2,6 +2,7 @@
 #include "core/emit/model_source.hpp"
 
 #include "core/base/error.hpp"
+#include "core/emit/copy_writer.hpp"
 #include "core/emit/device_starts.hpp"
 #include "core/emit/entry_points.hpp"
 #include "core/emit/probes.hpp"
@@ -21,6 +22,7 @@ class ModelWriter {
         target_(target),
         supplies_(supplies),
         addresses_(interface, supplies.constants),
+        copies_(interface, target, addresses_, supplies),
         probes_(interface.plan()),
         scope_(interface.run_parameters("tk_")) {
     const std::vector<OperatorRef>& steps = interface.plan().timeline.steps;
@@ -37,7 +39,9 @@ class ModelWriter {
     const std::string setup = print(program_.setup) + kernel_setups_;
     const std::string body = cat(start_devices(interface_), setup.empty() ? "" : once(0, setup),
                                  run, "return ", interface_.shared.macro, "_OK;\n");
-    const std::string call = define("static int", "run", scope_, body);
+    std::string call = define("static int", "run", scope_, body);
+    if (uses_copy_hooks(program_))
+      call = define("static int", "run_to_rest", scope_, copies_.run_to_rest(call));
     return text_ + entry_points(interface_, addresses_, call);
   }
 
@@ -64,8 +68,7 @@ class ModelWriter {
   /// printed with the statements `beside` it, and with its wait.
   std::string print(const Call& call, std::span<const Statement> beside = {}) {
     if (is_view_in_place(call)) return c_comment(heading(call) + " changes no byte");
-    const KernelText kernel =
-        write_kernel(workload_, target_, addresses_, call, in_band_, supplies_);
+    const KernelText kernel = copies_.kernel(call, in_band_);
     const std::size_t step = steps_.at(call.op);
     if (!kernel.setup.empty()) {
       const std::string setup =
@@ -80,13 +83,16 @@ class ModelWriter {
     }
     text_ +=
         c_comment(cat(heading(call), " by ", workload_.kernel(call.op).plugin, " gives", made));
+    text_ += kernel.functions;
     const std::string function =
         define("TK_STEP", cat("step_", step), in_band_ ? loop_scope_ : scope_,
                kernel.statements + "return 0;\n");
     const bool is_on_device = target_.device(workload_.kernel(call.op)).functions != nullptr;
+    const std::string run =
+        call.tiles ? cat("TK_TRACE(", step, ");\nTK_TRY(", function, ");\nTK_TRACE(-1);\n")
+                   : cat(is_on_device ? "TK_DEVICE(" : "TK_RUN(", step, ", ", function, ");\n");
     return cat(
-        call.channel ? start_and_wait(step, function, kernel.wait, beside)
-                     : cat(is_on_device ? "TK_DEVICE(" : "TK_RUN(", step, ", ", function, ");\n"),
+        call.channel ? start_and_wait(step, function, kernel.wait, beside) : run,
         interface_.model.self_test ? probes_.statements(call, in_band_, step, addresses_) : "",
         call_hook(step));
   }
@@ -117,13 +123,15 @@ class ModelWriter {
 
   std::string print(const Inline& step) { return c_comment(heading(step)) + print(step.body); }
 
-  /// A copy on a channel is finished at once, which leaves its wait nothing to do.
-  std::string print(const Copy& copy) const {
+  /// Any other copy than one of weights is finished at once, which leaves its wait nothing to do.
+  std::string print(const Copy& copy) {
+    if (program_.buffers[copy.to].id.kind == BufferId::Kind::weights) return copies_.start(copy);
     if (addresses_.of(copy.to) == addresses_.of(copy.from)) return "";
-    return cat("memmove(", addresses_.of(copy.to), ", ", addresses_.of(copy.from), ", ",
-               std::min(size_of(copy.from), size_of(copy.to)), ");\n");
+    return cat("memmove(", addresses_.of(copy.to), ", ", addresses_.of(copy.from),
+               copy.skipped != 0 ? cat(" + ", copy.skipped) : "", ", ",
+               std::min(size_of(copy.from) - copy.skipped, size_of(copy.to)), ");\n");
   }
-  static std::string print(const Wait& /*wait*/) { return ""; }
+  std::string print(const Wait& wait) const { return copies_.wait(wait); }
 
   /// A reset has cleared the state already.
   std::string print(const Fill& fill) const {
@@ -261,6 +269,7 @@ class ModelWriter {
   const Target& target_;
   Supplies& supplies_;
   Addresses addresses_;
+  CopyWriter copies_;
   Probes probes_;
   std::vector<Parameter> scope_;
   /// A subgraph that is called twice has the numbers of its first call.

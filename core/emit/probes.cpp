@@ -94,15 +94,17 @@ std::string Probes::statements(const Call& call, bool in_band, std::size_t step,
                                const Addresses& addresses) const {
   std::string text;
   for (const auto& [view, is_float, by_rows, last_row] : of(call, in_band)) {
-    const std::uint64_t size = plan_.program.buffers[view.buffer].size;
-    const std::string first = view.slides ? slot_of(view, kFirstRow) : kFirstRow;
-    const std::string end = view.slides ? slot_of(view, kEndRow) : kEndRow;
+    std::uint64_t size = plan_.program.buffers[view.buffer].size;
+    if (view.is_split()) size = std::max(size, plan_.program.buffers[view.tail.buffer].size);
+    const bool moves = view.slides || view.is_split();
+    const std::string first = moves ? slot_of(view, kFirstRow) : kFirstRow;
+    const std::string end = moves ? slot_of(view, kEndRow) : kEndRow;
     const std::string rows =
         by_rows ? cat(view.row_bytes, ", ", size / view.row_bytes, ", ", first, ", ", end)
                 : cat(size, ", 1, 0, 1");
     text += cat("if (tk_probe", last_row != 0 ? cat(" && ", kEndRow, " == ", last_row) : "",
                 ") TK_TRY(tk_probe->look(tk_probe, ", step, ", ", is_float ? 1 : 0, ", ",
-                addresses.of(view.buffer), ", ", rows, "));\n");
+                address_of(view, addresses), ", ", rows, "));\n");
   }
   return text;
 }

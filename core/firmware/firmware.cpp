@@ -1,6 +1,7 @@
 #include "core/firmware/firmware.hpp"
 
 #include "core/base/error.hpp"
+#include "core/emit/copy_writer.hpp"
 #include "core/emit/device_starts.hpp"
 #include "core/emit/entry_points.hpp"
 #include "core/emit/function_calls.hpp"
@@ -8,6 +9,7 @@
 #include "core/emit/probes.hpp"
 #include "core/firmware/aligned_access.hpp"
 #include "core/firmware/arenas.hpp"
+#include "core/firmware/copy_hooks.hpp"
 #include "core/firmware/cycles_main.hpp"
 #include "core/firmware/footprint.hpp"
 #include "core/firmware/header.hpp"
@@ -106,6 +108,12 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
     functions += with_context(printable(model.file),
                               [&] { return model_source(interfaces.back(), target, supplies); });
   }
+  check_storage(target.profile(), supplies.stored_weights.size());
+  const auto copies = [](const FirmwareModel& model) {
+    return uses_copy_hooks(model.plan->program);
+  };
+  if (std::ranges::any_of(models, copies))
+    functions.insert(0, default_copy_hooks(shared, target.profile()));
   const std::string constants = supplies.constants.define_for(supplies.support + functions);
 
   const Arenas arenas = define_arenas(shared, functions);
@@ -138,6 +146,9 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
   const std::string part = c_comment(cat("Part of ", name, ".c: include it nowhere else.")) + "\n";
   add("_constants.h", part + constant_attributes(shared) + constants);
   add("_kernels.h", part + supplies.support);
+
+  if (!supplies.stored_weights.empty())
+    firmware.files.push_back({name + "_weights.bin", supplies.stored_weights});
 
   if (self_test) {
     ConstantPool known(name, attributes);

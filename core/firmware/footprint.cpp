@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/cost/kernel_cost.hpp"
 #include "core/cost/spent_inputs.hpp"
+#include "core/emit/copy_writer.hpp"
 #include "core/emit/device_starts.hpp"
 #include "core/emit/model_source.hpp"
 #include "core/firmware/arenas.hpp"
@@ -22,6 +23,17 @@ constexpr std::uint64_t kShortBranchReach = 128;
 constexpr std::uint64_t kShortAccessReach = 32;
 /// The compiler may write out a copy of up to so many bytes, in as many bytes of code.
 constexpr std::uint64_t kMostInlinedBytes = 64;
+
+/// These are bounds for gcc on any of the cores: on the code that all tiles share, on that of each
+/// step with tiles, and on the stack below such a step's kernel.
+constexpr std::uint64_t kTileWalkBytes = 1100;
+constexpr std::uint64_t kTiledStepBytes = 400;
+constexpr std::uint64_t kTiledStepStack = 160;
+constexpr std::uint64_t kTileWalkStack = 160;
+/// This code chooses between the parts of a split tensor.
+constexpr std::uint64_t kSplitOperandBytes = 48;
+/// This covers the default hooks, and the waits after a failure.
+constexpr std::uint64_t kCopyHookBytes = 96;
 
 /// These are the bytes of the pieces of code that steps share, by name.
 class SharedCode {
@@ -61,6 +73,10 @@ class CodeCounter {
     count(program_.setup);
     if (!program_.setup.empty()) bytes_ += host_.branch + host_.copy;
     bytes_ += devices_of(model_.plan()).size() * (host_.branch + host_.copy + host_.step);
+    if (uses_copy_hooks(program_)) {
+      call_library("memcpy", host_.memcpy, kCopyHookBytes);
+      stacks_.at(program_.entry) += frame();
+    }
     count_entry_points();
     if (!is_known_) return {};
     return {0, bytes_ + kernel_bytes_,
@@ -126,6 +142,9 @@ class CodeCounter {
       is_known_ = false;
       return 0;
     }
+    for (const auto* views : {&call.inputs, &call.outputs})
+      kernel_bytes_ += kSplitOperandBytes * std::ranges::count_if(*views, &View::is_split);
+    if (call.tiles) return count(*call.tiles);
     const CallCost& cost = in_band_ ? kernel.cost->by_rows : kernel.cost->whole;
     for (const auto& [name, bytes] : cost.shared_code) shared_.add(name, bytes);
     const std::uint64_t calls = kernel.persistent.empty() ? 1 : 2;
@@ -133,6 +152,22 @@ class CodeCounter {
     bytes_ += calls * step_bytes();
     if (call.channel) bytes_ += 2 * step_bytes() + host_.procedure;
     return cost.stack_bytes;
+  }
+
+  std::uint64_t count(const Tiles& tiles) {
+    std::uint64_t stack = kTileWalkStack + call_library("memmove", host_.memmove, step_bytes());
+    for (const auto& part : {tiles.operators.full, tiles.operators.last}) {
+      if (!part || !part->kernel({0, 0}).cost) continue;
+      const CallCost& cost = part->kernel({0, 0}).cost->whole;
+      for (const auto& [name, bytes] : cost.shared_code) shared_.add(name, bytes);
+      kernel_bytes_ += cost.code_bytes;
+      stack = std::max(stack, cost.stack_bytes);
+    }
+    shared_.add("tk_tiles", kTileWalkBytes);
+    shared_.add("memset", host_.memset);
+    shared_.add("__aeabi_idiv", host_.divide);
+    kernel_bytes_ += kTiledStepBytes;
+    return kTiledStepStack + stack;
   }
 
   std::uint64_t count(const Inline& step) { return count(step.body); }
@@ -143,8 +178,10 @@ class CodeCounter {
         model_.plan().placement[copy.from] == model_.plan().placement[copy.to]) {
       return 0;
     }
+    if (program_.buffers[copy.to].id.kind == BufferId::Kind::weights)
+      return call_library("memcpy", host_.memcpy, 2 * host_.copy + 2 * step_bytes());
     const std::uint64_t size =
-        std::min(program_.buffers[copy.from].size, program_.buffers[copy.to].size);
+        std::min(program_.buffers[copy.from].size - copy.skipped, program_.buffers[copy.to].size);
     if (size == 1 || size == 4) {  // It is one load and one store.
       bytes_ += access_bytes(copy.from) + access_bytes(copy.to);
       return 0;
@@ -273,6 +310,7 @@ std::string constants_read_by(const ModelInterface& model, const Target& target,
   const Workload& workload = model.workload();
   const Program& program = model.plan().program;
   const Addresses addresses(model, supplies.constants);
+  CopyWriter copies(model, target, addresses, supplies);
   std::string text;
   const auto mention = [&](const std::string& words) { text.append(words) += ' '; };
   const Loop* loop = nullptr;
@@ -282,17 +320,22 @@ std::string constants_read_by(const ModelInterface& model, const Target& target,
       [&](const Call& call) {
         const bool in_band = in_bands.contains(&call);
         if (!in_band && is_view_in_place(workload, program, &model.plan().placement, call)) return;
-        if (!written.insert(likeness_of(workload, call.op) + (in_band ? "b" : "w")).second) return;
-        const KernelText kernel =
-            write_kernel(workload, target, addresses, call, in_band, supplies);
-        mention(kernel.statements + kernel.setup + kernel.wait);
+        const bool is_plain = !call.tiles && call.weights == kNoBuffer;
+        if (is_plain &&
+            !written.insert(likeness_of(workload, call.op) + (in_band ? "b" : "w")).second)
+          return;
+        const KernelText kernel = copies.kernel(call, in_band);
+        mention(kernel.statements + kernel.setup + kernel.wait + kernel.functions);
       },
       [&](const Loop& one) { loop = &one; },
       [&](const Band& band) {
         mention(supplies.constants.add(rows_done(*loop, band.pace)));
         for (const Call* call : statements_of_kind<Call>(band.body)) in_bands.insert(call);
       },
-      [&](const Copy& copy) { mention(addresses.of(copy.from)); },
+      [&](const Copy& copy) {
+        const bool is_of_weights = program.buffers[copy.to].id.kind == BufferId::Kind::weights;
+        mention(is_of_weights ? copies.start(copy) : addresses.of(copy.from));
+      },
       [&](const Fill& fill) {
         if (!fill.data.empty()) mention(addresses.in_flash(fill.buffer, fill.data));
       },
@@ -327,16 +370,17 @@ Footprint footprint_of(const std::vector<ModelInterface>& models, const Target& 
   for (const ModelInterface& model : models) text += constants_read_by(model, target, supplies);
   text += define_device_starts(models.front().shared, target, supplies);
   const std::uint64_t constant_bytes = supplies.constants.bytes_for(text + supplies.support);
+  const std::uint64_t storage_bytes = supplies.stored_weights.size();
   SharedCode shared;
   std::uint64_t code_bytes = 0;
   std::uint64_t stack_bytes = 0;
   for (const ModelInterface& model : models) {
     const Footprint own = CodeCounter(model, shared).count();
-    if (!own.code_bytes || !own.stack_bytes) return {constant_bytes};
+    if (!own.code_bytes || !own.stack_bytes) return {constant_bytes, {}, {}, storage_bytes};
     code_bytes += *own.code_bytes;
     stack_bytes = std::max(stack_bytes, *own.stack_bytes);
   }
-  return {constant_bytes, code_bytes + shared.bytes(), stack_bytes};
+  return {constant_bytes, code_bytes + shared.bytes(), stack_bytes, storage_bytes};
 }
 
 Footprint footprint_of(const std::vector<const Plan*>& plans, const Target& target) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/emit/function_calls.hpp"
+#include "core/firmware/copy_hooks.hpp"
 #include "core/firmware/cycles_main.hpp"
 #include "core/firmware/quantize_helpers.hpp"
 #include "core/graph/rows.hpp"
@@ -158,6 +159,7 @@ std::string firmware_header(const SharedInterface& shared,
                 "typedef int ", shared.name, "_hook(void* context, int step);\n\n");
   }
   text += declare_functions(functions, macro);
+  text += copy_hook_declarations(shared, models.front().workload().profile);
   if (with_cycles_main) text += cycles_declarations(shared);
   for (const ModelInterface& model : models) text += model_section(model);
   return text + "#ifdef __cplusplus\n}\n#endif\n\n#endif\n";

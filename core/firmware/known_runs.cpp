@@ -39,8 +39,8 @@ class ProbeRecorder final : public RunObserver {
   void look(const Probe& probe, RowRange rows) {
     double sum = 0;
     for (std::int32_t row = rows.first; row < rows.end; ++row) {
-      const Span bytes =
-          probe.by_rows ? storage_.row_of(probe.view, row) : storage_.bytes_of(probe.view.buffer);
+      const Span bytes = probe.by_rows ? storage_.row_of(probe.view.part_for(rows), row)
+                                       : storage_.bytes_of(probe.view.buffer);
       if (probe.is_float) {
         sum += weighted_sum(bytes);
       } else {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/graph/rows.hpp"
+#include "core/lower/copies.hpp"
 #include "core/lower/loop_homes.hpp"
+#include "core/lower/splits.hpp"
 
 namespace toolkit {
 namespace {
@@ -60,6 +62,8 @@ class BufferLister {
     if (!workload_.runtime.holds_kernel_state) add_requests(Kind::persistent);
     add_variables();
     add_accumulators();
+    for (const Buffer& buffer : buffers_for_copies(workload_, schedule_, list_.called))
+      add(buffer, buffer.role != Role::constant);
 
     list_.planned_count = list_.buffers.size();
     list_.buffers.insert(list_.buffers.end(), outside_.begin(), outside_.end());
@@ -163,6 +167,7 @@ class BufferLister {
       buffers[input].role = Role::input;
       buffers[input].permanent = rules_.keep_inputs;
     }
+    pin_edges(workload_, buffers);
     for (const Cascade& cascade : schedule_.cascades) {
       for (const Ring& ring : cascade.rings) {
         buffers[ring.tensor].size = ring.rows * row_bytes(entry.tensors[ring.tensor]);
@@ -184,12 +189,14 @@ class BufferLister {
       const Use use = uses[buffer.id.index];
       const bool planned = takes_ram(buffer, use);
       if (planned) buffer.alignment = std::max(buffer.alignment, workload_.profile.alignment);
+      const std::optional<Buffer> tail = cut_off_tail(workload_, schedule_, buffer);
       if (homes_.contains(buffer.id.tensor())) {
         guests_.emplace(buffer.id.tensor(), buffer);
       } else if (buffer.size != 0 && (planned || use != Use::none)) {
         add(buffer, planned);
       }
       add_store(buffer.id.tensor());
+      if (tail) add(*tail, true);
     }
   }
 

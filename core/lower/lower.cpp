@@ -8,6 +8,8 @@
 #include "core/graph/control_flow.hpp"
 #include "core/graph/rows.hpp"
 #include "core/lower/buffer_list.hpp"
+#include "core/lower/copies.hpp"
+#include "core/lower/splits.hpp"
 #include "core/program/first_value.hpp"
 
 namespace toolkit {
@@ -268,6 +270,8 @@ class Lowerer {
 
 Lowering lower(const Workload& workload, Schedule schedule) {
   Program program = Lowerer(workload, schedule).lower();
+  add_splits(workload, schedule, program);
+  add_copies(workload, schedule, program);
   Timeline timeline = timeline_of(program);
   return {std::move(schedule), std::move(program), std::move(timeline)};
 }

@@ -34,6 +34,14 @@ std::vector<std::string> memory_needs_of(const Workload& workload, BufferId id) 
   if (id.kind == persistent) add(id.op(), workload.kernel(id.op()).persistent[id.slot].memories);
   if (id.kind == accumulator) add(id.op(), workload.kernel(id.op()).outputs[0].memories);
   if (id.kind != tensor) return clauses;
+  const auto add_pin = [&](const std::vector<TensorId>& edges, const char* key,
+                           const std::string& name) {
+    if (id.subgraph == workload.entry && !name.empty() && std::ranges::count(edges, id.index) != 0)
+      clauses.push_back(cat("the profile's ", key, " is ", in_quotes(name)));
+  };
+  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
+  add_pin(entry.inputs, "input_memory", workload.profile.copies.input_memory);
+  add_pin(entry.outputs, "output_memory", workload.profile.copies.output_memory);
   for (OperatorRef ref{id.subgraph, 0}; ref.op < std::ssize(workload.kernels[id.subgraph]);
        ++ref.op) {
     const Operator& op = workload.graph[ref];
@@ -48,7 +56,13 @@ std::vector<std::string> memory_needs_of(const Workload& workload, BufferId id) 
 }
 
 void check_memory_needs(const Workload& workload) {
-  if (!has_memory_needs(workload)) return;
+  const CopySettings& copies = workload.profile.copies;
+  if (!has_memory_needs(workload) && !copies.pins_edges()) return;
+  if (!workload.runtime.spreads_over_memories && !copies.input_memory.empty() &&
+      !copies.output_memory.empty() && copies.input_memory != copies.output_memory) {
+    throw TargetError(workload.runtime.name, " has one arena, but the profile's input_memory and ",
+                      "output_memory differ");
+  }
   const BufferList list = list_buffers(workload, stored_schedule(workload));
   std::uint32_t of_pinned = UINT32_MAX;
   for (BufferIndex index = 0; index < list.buffers.size(); ++index) {
@@ -75,6 +89,7 @@ void check_memory_needs(const Workload& workload) {
 
 void use_one_memory(Workload& workload) {
   workload.profile.memories = Profile().memories;
+  workload.profile.copies.unpin_edges();
   const auto lift = [](auto& list) {
     for (auto& one : list) one.memories = one.memories != 0 ? 1 : 0;
   };

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/program/pace.hpp"
+#include "core/program/tiles.hpp"
 #include "core/program/workload.hpp"
 
 namespace toolkit {
@@ -78,6 +79,18 @@ struct Cascade {
   }
 };
 
+/// A step takes its first input in tiles, each for so many rows and columns of its output.
+struct TileChoice {
+  std::int32_t rows = 1;
+  std::int32_t columns = 1;
+  std::int32_t slots = 1;
+  TileOperators operators;
+};
+
+/// This says when a step's weights are copied to RAM. Early is beside the statement before it, or
+/// for a stage once before its loop.
+enum class Fetch { at_call, early };
+
 struct Schedule {
   Order order;
   std::vector<Cascade> cascades;  // They are in the order in which they run.
@@ -86,6 +99,11 @@ struct Schedule {
   std::map<OperatorRef, OperatorId> waits;
   /// The subgraphs of a WHILE have buffers of their own for its values, and get copies each turn.
   bool copies_loop_values = false;
+  /// These two are for operators of the entry. Stored weights come at each call by default.
+  std::map<OperatorId, TileChoice> tiles;
+  std::map<OperatorId, Fetch> fetches;
+  /// The output of such a stage has so many rows in its head, as lower/splits.hpp describes.
+  std::map<OperatorId, std::int32_t> splits;
 
   /// Returns the most rows that one call of this operator of the entry takes; 0 if it runs whole.
   std::int32_t band_rows(OperatorId op) const {

@@ -95,6 +95,7 @@ void build_image(const BuildFolder& folder, const Board& board, const Firmware& 
 #include "rig_files.inc"
   };
   for (const auto& [name, content] : rig) folder.write(name, content);
+  folder.write("net_weights.bin", "");
   for (const auto& [name, content] : firmware.files) folder.write(name, content);
   folder.write("regions.ld", region_aliases(firmware));
   folder.write("rig_main.c", harness);

@@ -14,6 +14,25 @@ constexpr const char* kCopyRow =
 
 )";
 
+/// The storage is a part of the constants' memory that only these read.
+constexpr const char* kStorageHooks =
+    R"(__asm__(".pushsection .rig_storage, \"a\"\nstorage: .incbin \"net_weights.bin\"\n.popsection");
+extern const uint8_t storage[];
+
+int net_copy_start(int channel, void* to, const void* from, size_t offset, size_t size) {
+  const uint8_t* const source = (from != NULL ? (const uint8_t*)from : storage) + offset;
+  (void)channel;
+  for (size_t i = 0; i < size; ++i) ((uint8_t*)to)[i] = source[i];
+  return 0;
+}
+
+int net_copy_wait(int channel) {
+  (void)channel;
+  return 0;
+}
+
+)";
+
 std::string place_of_output(const ModelInterface& model, std::size_t index) {
   const bool is_ours = model.outputs[index].supply == Port::Supply::rows;
   return is_ours ? cat("output_", index) : cat("net_output(", index, ")");
@@ -40,6 +59,7 @@ std::string row_collector(const ModelInterface& model) {
 
 std::string harness_source(const ModelInterface& model, const KnownRuns& known) {
   std::string text = "#include \"net.h\"\n#include \"rig.h\"\n\n";
+  if (model.workload().profile.copies.storage) text += kStorageHooks;
   std::string reads;
   std::string rows;
   std::vector<std::string> arguments;

@@ -77,7 +77,7 @@ Measurement measure_steps(const MeasureRequest& wanted, const Request& request, 
   const KnownRuns known = runs_to_measure(wanted, plan, target);
   const std::string input = harness_input(model, known);
   const Board board =
-      board_for(profile, core, firmware.footprint.constant_bytes,
+      board_for(profile, core, firmware.footprint.constant_bytes + firmware.footprint.storage_bytes,
                 plan.totals.ram_bytes + firmware.external_scratch_bytes + input.size());
 
   const std::string wrong_step =

@@ -32,6 +32,8 @@ struct Footprint {
   /// These two are bounds, and are known only if every kernel's plugin gives its costs.
   std::optional<std::uint64_t> code_bytes;
   std::optional<std::uint64_t> stack_bytes;
+  std::uint64_t storage_bytes =
+      0;  // The file of stored weights has so many, which are not in flash.
 
   std::uint64_t flash_bytes() const { return constant_bytes + code_bytes.value_or(0); }
 };

@@ -37,6 +37,7 @@ Totals add_up_ram(const Workload& workload, const Program& program, const Placem
 Totals add_up(const Workload& workload, const Program& program, const Placement& placement) {
   Totals totals = add_up_ram(workload, program, placement);
   totals.weights_bytes = weights_bytes(workload.graph, workload.reachable);
+  totals.copied_bytes = copied_bytes(program);
   const std::vector<std::uint64_t> traffic = buffer_traffic(workload, program);
   for (BufferIndex index = 0; index < traffic.size(); ++index) {
     totals.memories[placement[index].memory].traffic_bytes += traffic[index];

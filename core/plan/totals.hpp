@@ -11,7 +11,7 @@ namespace toolkit {
 
 struct MemoryTotals {
   std::uint64_t ram_bytes = 0;
-  std::uint64_t traffic_bytes = 0;  // One run reads and writes about so many.
+  std::uint64_t traffic_bytes = 0;  // One run reads and writes so many.
 };
 
 struct Totals : Work {
@@ -20,6 +20,7 @@ struct Totals : Work {
   std::uint64_t kernel_bytes = 0;  // Kernels keep these, for packed weights and the like.
   std::uint64_t ram_bytes = 0;
   std::uint64_t weights_bytes = 0;
+  std::uint64_t copied_bytes = 0;  // One run takes so many through the copy hooks.
   std::vector<MemoryTotals> memories;
 
   std::optional<std::uint64_t> cycles() const {

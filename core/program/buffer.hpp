@@ -10,7 +10,7 @@ namespace toolkit {
 
 /// What a buffer is for. Stored plans are bound by this, never by a position in a list.
 struct BufferId {
-  enum class Kind { tensor, scratch, persistent, resource, accumulator };
+  enum class Kind { tensor, scratch, persistent, resource, accumulator, tiles, weights };
   Kind kind = Kind::tensor;
   SubgraphId subgraph = 0;
   std::int32_t index = 0;  // of the tensor, the operator or the resource variable
@@ -23,6 +23,14 @@ struct BufferId {
   }
   static BufferId of_variable(std::size_t variable) {
     return {Kind::resource, 0, static_cast<std::int32_t>(variable)};
+  }
+  /// It holds the last rows of a split tensor.
+  static BufferId of_tail(TensorRef ref) { return {Kind::tensor, ref.subgraph, ref.tensor, 2}; }
+  static BufferId of_tiles(OperatorRef op) { return {Kind::tiles, op.subgraph, op.op}; }
+  /// The operator's block of weights lies in flash or in storage, and is copied to the second.
+  static BufferId of_weights(OperatorRef op) { return {Kind::weights, op.subgraph, op.op}; }
+  static BufferId of_copied_weights(OperatorRef op) {
+    return {Kind::weights, op.subgraph, op.op, 1};
   }
   TensorRef tensor() const { return {subgraph, index}; }
   bool holds_saved_rows() const { return *this == of_saved_rows(tensor()); }

@@ -35,6 +35,13 @@ std::vector<View> sliding_rings(const Loop& loop) {
   return rings;
 }
 
+Call call_on_tile(const Call& call, std::size_t scratch_count) {
+  Call on_tile{{{0, 0}, call.inputs, {View{call.outputs[0].buffer}}, call.scratch}};
+  on_tile.inputs[0] = {call.tiles->buffer};
+  on_tile.scratch.resize(scratch_count);
+  return on_tile;
+}
+
 const Step* as_step(const Statement& statement) {
   if (const auto* call = std::get_if<Call>(&statement.is)) return call;
   return std::get_if<Inline>(&statement.is);

@@ -5,11 +5,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "core/program/pace.hpp"
+#include "core/program/tiles.hpp"
 #include "core/program/view.hpp"
 
 namespace toolkit {
@@ -26,6 +28,8 @@ struct Step {
   std::vector<BufferIndex> scratch;  // Each of the kernel's requests has an entry.
   std::vector<BufferIndex> persistent;
   BufferIndex accumulator = kNoBuffer;
+  BufferIndex weights = kNoBuffer;  // Its kernel reads its constants from this copy of them.
+  std::optional<Tiles> tiles;       // Its first input comes in these.
 };
 
 /// A step that its kernel runs: on the rows of the Band around it, or else whole. With a channel it
@@ -46,7 +50,11 @@ struct Copy {
   BufferIndex from = kNoBuffer;
   BufferIndex to = kNoBuffer;
   std::optional<std::int32_t> channel;
+  std::uint64_t skipped = 0;  // In a band, it may leave out so many at the start of `from`.
 };
+
+/// Weights are copied on this one.
+inline constexpr std::int32_t kWeightsChannel = 1;
 
 struct Wait {
   std::int32_t channel = 0;
@@ -175,6 +183,10 @@ std::vector<const Block*> blocks_in(const Statement& statement);
 
 /// The ring of each Slide and each Save in a loop.
 std::vector<View> sliding_rings(const Loop& loop);
+
+/// The call of one of the operators for this call's tiles, whose kernel has so many requests. Its
+/// first input and its output only name their buffers: the places change with each tile.
+Call call_on_tile(const Call& call, std::size_t scratch_count);
 
 /// Null unless it is a Call or an Inline.
 const Step* as_step(const Statement& statement);

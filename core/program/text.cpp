@@ -8,7 +8,7 @@ namespace {
 /// "t3", "s2.0" or "g1.t3": short, and the same in every plan of one graph.
 std::string symbol_of(BufferId id) {
   using enum BufferId::Kind;
-  constexpr const char* kLetters = "tspva";
+  constexpr const char* kLetters = "tspvacw";
   const bool numbered = id.kind == scratch || id.kind == persistent || id.slot != 0;
   return cat(id.subgraph != 0 ? cat("g", id.subgraph, ".") : "",
              kLetters[static_cast<int>(id.kind)], id.index, numbered ? cat(".", id.slot) : "");
@@ -40,14 +40,15 @@ class BlockPrinter {
     line("call ", describe(call),
          kernel.supported() ? cat(" by ", printable(kernel.plugin), ":", printable(kernel.kernel))
                             : "",
-         on(call.channel));
+         on(call.channel), in_tiles(call.tiles));
   }
   void operator()(const Inline& step) {
     step.body.empty() ? line("inline ", describe(step))
                       : print("inline " + describe(step), step.body);
   }
   void operator()(const Copy& copy) {
-    line("copy ", symbol(copy.from), " -> ", symbol(copy.to), on(copy.channel));
+    line("copy ", symbol(copy.from), copy.skipped != 0 ? cat("+", copy.skipped) : "", " -> ",
+         symbol(copy.to), on(copy.channel));
   }
   void operator()(const Wait& wait) { line("wait for channel ", wait.channel); }
   void operator()(const Fill& fill) {
@@ -106,6 +107,12 @@ class BlockPrinter {
     return channel ? cat(" on channel ", *channel) : "";
   }
 
+  std::string in_tiles(const std::optional<Tiles>& tiles) const {
+    if (!tiles) return "";
+    return cat(" in tiles of ", tiles->rows.tile, "x", tiles->columns.tile, " through ",
+               counted(tiles->slots, "slot"), " of ", symbol(tiles->buffer));
+  }
+
   void nest(const Block& block) {
     ++depth_;
     print(block);
@@ -116,6 +123,10 @@ class BlockPrinter {
     return buffer == kNoBuffer ? "_" : symbol_of(program_.buffers[buffer].id);
   }
   std::string symbol(const View& view) const {
+    if (view.is_split()) {
+      return cat(symbol(view.buffer), "[from band row ", view.tail.switch_row, ": rows ",
+                 view.tail.first_row, " on in ", symbol(view.tail.buffer), "]");
+    }
     if (view.slides) return symbol(view.buffer) + "[sliding]";
     return symbol(view.buffer) + (view.is_ring() ? cat("[ring ", view.ring_rows, "]") : "");
   }
@@ -134,7 +145,8 @@ class BlockPrinter {
     return cat(printable(workload_.graph[step.op].name()), "#", step.op.op, "(", list(step.inputs),
                ")", step.outputs.empty() ? "" : " -> " + list(step.outputs),
                clause(" scratch", step.scratch), clause(" keeps", step.persistent),
-               step.accumulator == kNoBuffer ? "" : " sums " + symbol(step.accumulator));
+               step.accumulator == kNoBuffer ? "" : " sums " + symbol(step.accumulator),
+               step.weights == kNoBuffer ? "" : " weights " + symbol(step.weights));
   }
 
   const Workload& workload_;
@@ -168,6 +180,8 @@ std::string program_text(const Workload& workload, const Program& program,
   for (BufferIndex index = 0; index < program.buffers.size(); ++index) {
     const Buffer& buffer = program.buffers[index];
     const char* outside = buffer.role == Role::constant ? "in flash" : "of the caller's";
+    if (buffer.id.kind == BufferId::Kind::weights && workload.profile.copies.storage)
+      outside = "in storage";
     printer.text += declaration(
         workload, buffer,
         program.is_planned(index)

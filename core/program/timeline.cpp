@@ -34,6 +34,8 @@ class TimelineWalk {
     end(step);
   }
   void operator()(const Copy& copy) {
+    // Weights need no room during the step that is over.
+    if (program_.buffers[copy.to].id.kind == BufferId::Kind::weights) now_ = next_step() - 1;
     read(copy.from);
     write(copy.to);
     if (copy.channel) copies_[*copy.channel] = &copy;
@@ -125,6 +127,11 @@ class TimelineWalk {
     for (const View& output : step.outputs) write(output.buffer);
     for (const BufferIndex buffer : step.persistent) write(buffer);
     write(step.accumulator);
+    write(step.weights);
+    for (const auto* views : {&step.inputs, &step.outputs}) {
+      for (const View& view : *views) write(view.tail.buffer);
+    }
+    if (step.tiles) timeline_.uses[step.tiles->buffer].include(now_);
     for (const BufferIndex buffer : step.scratch) {
       if (program_.is_planned(buffer)) timeline_.uses[buffer].include(now_);
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/graph/row_range.hpp"
 #include "core/program/buffer.hpp"
 
 namespace toolkit {
@@ -14,11 +15,27 @@ struct View {
   std::uint64_t row_bytes = 0;     // It is 0 for a tensor that is never taken by rows.
   std::int32_t ring_rows = 0;      // Rows wrap round after so many; 0 is never.
   bool slides = false;             // Slide or Save statements move its rows towards its start.
+  std::int32_t first_row = 0;  // It lies at the buffer's start. Only part_for() gives any but 0.
+  /// A split tensor has only its first rows in `buffer`.
+  struct Tail {
+    BufferIndex buffer = kNoBuffer;
+    std::int32_t first_row = 0;
+    std::int32_t switch_row = 0;  // A band that starts here or later takes the tail.
+    bool operator==(const Tail&) const = default;
+  };
+  Tail tail;
 
+  bool is_split() const { return tail.buffer != kNoBuffer; }
+  /// Returns the view, not split, that a call on these rows is given.
+  View part_for(RowRange band) const {
+    if (!is_split()) return *this;
+    if (band.first < tail.switch_row) return {buffer, row_bytes};
+    return {.buffer = tail.buffer, .row_bytes = row_bytes, .first_row = tail.first_row};
+  }
   bool exists() const { return buffer != kNoBuffer; }
   bool is_ring() const { return ring_rows != 0 || slides; }
 
-  /// `top` is the row at the buffer's start, which is 0 unless the view slides.
+  /// `top` is the row at the buffer's start, which is `first_row` unless the view slides.
   std::uint64_t offset_of(std::int32_t row, std::int32_t top) const {
     return (ring_rows == 0 ? row - top : (row - top) % ring_rows) * row_bytes;
   }

@@ -7,6 +7,8 @@ namespace {
 
 std::string role_of(const Workload& workload, BufferId id) {
   if (id.kind == BufferId::Kind::accumulator) return "accumulator";
+  if (id.kind == BufferId::Kind::tiles) return "tiles";
+  if (id.kind == BufferId::Kind::weights) return id.slot == 0 ? "weights" : "copied weights";
   const KernelChoice& kernel = workload.kernel(id.op());
   return (id.kind == BufferId::Kind::scratch ? kernel.scratch : kernel.persistent)[id.slot].role;
 }
@@ -32,10 +34,13 @@ std::string name_of(const Workload& workload, BufferId id) {
   }
   const std::string& name = workload.graph[id.tensor()].name;
   return (name.empty() ? "tensor#" + std::to_string(id.index) : name) +
-         (id.holds_saved_rows() ? "/saved" : "");
+         (id.holds_saved_rows() ? "/saved" : "") +
+         (id == BufferId::of_tail(id.tensor()) ? "/tail" : "");
 }
 
 std::string describe(const Workload& workload, BufferId id) {
+  if (id == BufferId::of_tail(id.tensor()))
+    return "the tail of " + describe(workload.graph, id.tensor());
   if (id.holds_saved_rows()) return "the store of " + describe(workload.graph, id.tensor());
   if (id.kind == BufferId::Kind::tensor) return describe(workload.graph, id.tensor());
   if (id.kind == BufferId::Kind::resource) return "variable " + in_quotes(name_of(workload, id));

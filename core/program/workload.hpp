@@ -90,6 +90,10 @@ struct Workload {
   std::vector<std::string> edge_changes;  // These inputs and outputs changed shape or meaning.
 
   const KernelChoice& kernel(OperatorRef ref) const { return kernels[ref.subgraph][ref.op]; }
+  /// The operator's weights must then be copied to RAM for it.
+  bool has_stored_weights(OperatorRef ref) const {
+    return profile.copies.storage && kernel(ref).weights;
+  }
   /// Every buffer takes a multiple of this.
   std::uint32_t granule() const {
     return runtime.granule != 0 ? runtime.granule : profile.alignment;

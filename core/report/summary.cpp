@@ -10,6 +10,7 @@
 #include "core/graph/rows.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/plan/padding.hpp"
+#include "core/report/copies.hpp"
 #include "core/report/devices.hpp"
 #include "core/report/edge_advice.hpp"
 #include "core/report/estimates.hpp"
@@ -51,6 +52,7 @@ std::string arena_note(const Plan& plan) {
 
 /// A kernel that has packed its weights reads them from flash, whatever the rules say.
 std::string weights_note(const Plan& plan) {
+  if (plan.footprint.storage_bytes != 0) return "copied to RAM for their steps";
   std::uint64_t copied = 0;
   for (const Buffer& buffer : std::span(plan.program.buffers).first(plan.program.planned_count)) {
     if (buffer.role == Role::constant) copied += buffer.size;
@@ -202,6 +204,7 @@ std::vector<Row> figure_rows(const Plan& plan) {
   }
   rows.push_back({"weights", grouped(totals.weights_bytes), weights_note(plan)});
   std::ranges::move(footprint_rows(plan), std::back_inserter(rows));
+  std::ranges::move(copy_rows(plan), std::back_inserter(rows));
   return rows;
 }
 
@@ -335,8 +338,9 @@ std::string plan_summary(const Plan& plan, const std::string& model_name) {
   const std::vector<std::string> times = time_notes(plan);
   return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
              times.empty() ? "" : cat("\n", join(times, "\n"), "\n"), memories(plan), peak(plan),
-             edge_type_advice(plan), padding(plan), cascades(plan), device_calls(plan),
-             trade_off(plan), fused_kernels(plan), fallbacks(plan), rewrite_summary(plan.workload),
+             edge_type_advice(plan), padding(plan), cascades(plan), copying_steps(plan),
+             device_calls(plan), trade_off(plan), fused_kernels(plan), fallbacks(plan),
+             rewrite_summary(plan.workload),
              notes.empty() ? "" : cat("\n", join(notes, "\n"), "\n"));
 }
 

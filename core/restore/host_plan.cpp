@@ -15,6 +15,7 @@ namespace {
 
 Workload host_workload(const Plan& stored, Profile profile, const PluginCatalog& plugins) {
   profile.alignment = 1;  // Only the kernels' own needs bind the stored offsets.
+  profile.copies = {};
   profile.memories.clear();
   for (const Memory& memory : stored.workload.profile.memories) {
     profile.memories.push_back({memory.name});

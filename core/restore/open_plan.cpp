@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/copies/tile_operators.hpp"
 #include "core/cost/kernel_cost.hpp"
 #include "core/driver/planned_footprint.hpp"
 #include "core/graph/layout.hpp"
@@ -235,6 +236,10 @@ class JsonPlan {
       workload = workload_of_recorded(model_, std::move(graph), targets_, stored);
     }
     check_nothing_is_left_out(workload, stored);
+    if (const auto op = complete_copies(workload, stored.schedule, target_)) {
+      throw StalePlan(cat(describe(workload.graph, OperatorRef{workload.entry, *op}),
+                          " has no kernel for its tiles"));
+    }
     return verified_with_what_fits(std::move(workload), stored, target_);
   }
 

@@ -86,6 +86,8 @@ RestoredPlan restore_plan(Workload workload, const StoredPlan& stored) {
     workload.warnings.emplace_back(
         "the offsets changed after Toolkit wrote them, so its record of them is ignored");
   }
+  // A model file does not say in which memory its arena lies.
+  if (!stored.memories) workload.profile.copies.unpin_edges();
   check_order(workload, stored);
   Schedule schedule = stored.schedule;
   // Earlier releases gave each tensor of a loop's subgraphs a buffer.

@@ -112,9 +112,8 @@ Executor::Action Executor::bind(const Inline& step) {
 /// A copy on a channel happens as late as it may, so that a read which comes too early shows.
 Executor::Action Executor::bind(const Copy& copy) {
   if (copy.channel) return [&copy, &slot = copies_[*copy.channel]] { slot = &copy; };
-  return [from = storage_.bytes_of(copy.from), to = storage_.bytes_of(copy.to)] {
-    copy_bytes(from, to);
-  };
+  return [from = storage_.bytes_of(copy.from).subspan(copy.skipped),
+          to = storage_.bytes_of(copy.to)] { copy_bytes(from, to); };
 }
 
 Executor::Action Executor::bind(const Wait& wait) {

@@ -1,5 +1,7 @@
 #include "core/run/kernel_call.hpp"
 
+#include <cstring>
+
 #include "core/base/error.hpp"
 #include "core/graph/control_flow.hpp"
 #include "core/quant/prepared.hpp"
@@ -30,6 +32,52 @@ std::string operators_without(const Workload& workload, const char* lack,
   return count > kMostLines ? cat(lines, "\n  and ", grouped(count - kMostLines), " more") : lines;
 }
 
+/// Carries out what run_tiles asks for.
+class KernelCall::TileWorker {
+ public:
+  TileWorker(const KernelCall& kernel, RowRange band)
+      : kernel_(kernel), band_(band), call_(*kernel.with_tiles_), tiles_(*call_.tiles) {}
+
+  void keep(std::int32_t slot, std::int64_t to, std::int32_t last_slot, std::int64_t from,
+            std::int64_t count) const {
+    std::memmove(at(slot, to), at(last_slot, from), count * tiles_.pixel_bytes);
+  }
+  void pad(std::int32_t slot, std::int64_t to, std::int64_t count) const {
+    std::memset(at(slot, to), tiles_.padding, count * tiles_.pixel_bytes);
+  }
+  void load(std::int32_t slot, std::int64_t to, std::int32_t row, std::int32_t column,
+            std::int32_t count) const {
+    std::memcpy(at(slot, to),
+                pixel_of(call_.inputs[0], tiles_.columns.inputs, tiles_.pixel_bytes, row, column),
+                count * tiles_.pixel_bytes);
+  }
+  void compute(const Tile& tile, std::int64_t from, std::int32_t row) const {
+    KernelCall& part = *(tiles_.is_narrower(tile) ? kernel_.last_tile_ : kernel_.full_tile_);
+    part.operands_.front().data = at(tile.slot, from);
+    part.operands_.back().data =
+        pixel_of(call_.outputs[0], tiles_.columns.outputs, tiles_.output_pixel_bytes, row,
+                 tile.columns.first_output);
+    part.invoke({});
+  }
+
+ private:
+  std::uint8_t* at(std::int32_t slot, std::int64_t pixel) const {
+    return kernel_.storage_.bytes_of(tiles_.buffer).data() + slot * tiles_.slot_bytes +
+           pixel * tiles_.pixel_bytes;
+  }
+  std::uint8_t* pixel_of(View image, std::int32_t width, std::uint64_t pixel_bytes,
+                         std::int32_t row, std::int32_t column) const {
+    image = image.part_for(band_);
+    image.row_bytes = width * pixel_bytes;
+    return kernel_.storage_.row_of(image, row).data() + column * pixel_bytes;
+  }
+
+  const KernelCall& kernel_;
+  RowRange band_;
+  const Call& call_;
+  const Tiles& tiles_;
+};
+
 KernelCall::KernelCall(const Workload& workload, const Target& target, const Storage& storage,
                        const Call& call)
     : workload_(workload),
@@ -46,9 +94,21 @@ KernelCall::KernelCall(const Workload& workload, const Target& target, const Sto
                       ": its kernel is asynchronous, but it has no wait");
   }
   target.start_device(workload.kernel(op_));
+  if (call.tiles) {
+    const auto bind =
+        [&](const std::shared_ptr<const Workload>& part) -> std::unique_ptr<KernelCall> {
+      if (!part) return {};
+      return std::make_unique<KernelCall>(*part, target, storage,
+                                          call_on_tile(call, part->kernel({0, 0}).scratch.size()));
+    };
+    with_tiles_ = &call;
+    full_tile_ = bind(call.tiles->operators.full);
+    last_tile_ = bind(call.tiles->operators.last);
+    return;
+  }
   for (const auto* views : {&call.inputs, &call.outputs}) {
     for (const View& view : *views) {
-      if (view.slides) sliding_operands_.emplace_back(operands_.size(), &view);
+      if (view.slides || view.is_split()) moving_operands_.emplace_back(operands_.size(), &view);
       operands_.push_back(
           {sizeof(tk_operand), 0, view.ring_rows, storage.bytes_of(view.buffer).data()});
     }
@@ -78,11 +138,21 @@ KernelCall::KernelCall(const Workload& workload, const Target& target, const Sto
   }
 }
 
-KernelCall::~KernelCall() { executor_.functions->release(prepared_); }
+KernelCall::~KernelCall() {
+  if (with_tiles_ == nullptr) executor_.functions->release(prepared_);
+}
 
 void KernelCall::invoke(RowRange rows) {
-  for (const auto& [index, view] : sliding_operands_) {
-    operands_[index].first_row = storage_.top_of(*view);
+  if (with_tiles_ != nullptr) {
+    const Tiles& tiles = *with_tiles_->tiles;
+    const TileWorker worker(*this, rows);
+    run_tiles(tiles, rows.empty() ? RowRange{0, tiles.rows.outputs} : rows, worker);
+    return;
+  }
+  for (const auto& [index, view] : moving_operands_) {
+    const View part = view->part_for(rows);
+    operands_[index].first_row = storage_.top_of(part);
+    operands_[index].data = storage_.bytes_of(part.buffer).data();
   }
   call_.first_row = rows.first;
   call_.end_row = rows.end;

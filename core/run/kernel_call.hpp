@@ -31,6 +31,8 @@ class KernelCall {
   bool is_substitute() const { return (executor_.functions->flags & TK_EXECUTE_SUBSTITUTES) != 0; }
 
  private:
+  class TileWorker;
+
   [[noreturn]] void fail(const tk_message& why) const;
 
   const Workload& workload_;
@@ -40,10 +42,13 @@ class KernelCall {
   const tk_device* device_;
   std::vector<tk_operand> operands_;  // The inputs come first, then the outputs.
   std::vector<tk_operand*> operand_pointers_;
-  std::vector<std::pair<std::size_t, const View*>> sliding_operands_;
+  std::vector<std::pair<std::size_t, const View*>> moving_operands_;
   std::vector<void*> buffers_;  // The scratch comes first, then what the kernel keeps.
   tk_call call_{};
   tk_prepared* prepared_ = nullptr;
+  const Call* with_tiles_ = nullptr;  // Such a call runs the kernels below in place of its own.
+  std::unique_ptr<KernelCall> full_tile_;
+  std::unique_ptr<KernelCall> last_tile_;
 };
 
 }  // namespace toolkit

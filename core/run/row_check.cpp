@@ -52,7 +52,7 @@ bool RowCheck::after(const StepRun& run) {
   } else {
     rings_[output.buffer].written = run.rows.end;
     for (std::int32_t row = run.rows.first; row < run.rows.end && same; ++row) {
-      same = std::ranges::equal(storage_.row_of(output, row),
+      same = std::ranges::equal(storage_.row_of(output.part_for(run.rows), row),
                                 expected.subspan(row * output.row_bytes, output.row_bytes));
     }
   }

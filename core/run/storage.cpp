@@ -23,9 +23,10 @@ Storage::Storage(const Workload& workload, const Program& program, const Placeme
     if (const BufferIndex index = spans_.size(); program.is_planned(index)) {
       const auto [memory, offset] = placement[index];
       spans_.push_back(memories_[memory].subspan(offset, buffer.size));
-    } else if (buffer.role == Role::constant) {
+    } else if (buffer.role == Role::constant && buffer.id.kind == BufferId::Kind::tensor) {
       spans_.push_back(constant(workload.graph[buffer.id.tensor()], buffer));
     } else {
+      // Kernels here read the model's own weights, so a block of them only takes its room.
       std::ranges::fill(
           spans_.emplace_back(allocate(buffer.size, buffer.alignment, buffer.over_read)), 0);
     }

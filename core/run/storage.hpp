@@ -22,7 +22,9 @@ class Storage {
   Span bytes_of(BufferIndex buffer) const { return buffer == kNoBuffer ? Span() : spans_[buffer]; }
 
   /// Returns the row at the start of the view's buffer.
-  std::int32_t top_of(const View& view) const { return view.slides ? tops_[view.buffer] : 0; }
+  std::int32_t top_of(const View& view) const {
+    return view.slides ? tops_[view.buffer] : view.first_row;
+  }
   Span row_of(const View& view, std::int32_t row) const {
     return bytes_of(view.buffer).subspan(view.offset_of(row, top_of(view)), view.row_bytes);
   }

@@ -62,7 +62,8 @@ void TensorRecorder::keep_rows(TensorRef ref, const View& view, RowRange rows) {
   std::vector<std::uint8_t>& value = values_[ref];
   value.resize(workload_.graph[ref].size());
   for (std::int32_t row = rows.first; row < rows.end; ++row)
-    std::ranges::copy(storage_.row_of(view, row), value.data() + row * view.row_bytes);
+    std::ranges::copy(storage_.row_of(view.part_for(rows), row),
+                      value.data() + row * view.row_bytes);
 }
 
 void TensorRecorder::keep_state(const Step& step) {

@@ -1,6 +1,7 @@
 // This is Toolkit's own executor, and emitted C.
 #include <algorithm>
 
+#include "core/cost/weight_blocks.hpp"
 #include "core/program/first_value.hpp"
 #include "core/runtimes/runtime.hpp"
 
@@ -46,8 +47,13 @@ void add_once_flags(Workload& workload, const Target& target) {
   }
 }
 
+void fit_to_native(Workload& workload, const Target& target) {
+  add_once_flags(workload, target);
+  add_stored_weights(workload, target);
+}
+
 }  // namespace
 
-constinit const Runtime kNative{{}, {.fit = add_once_flags}};
+constinit const Runtime kNative{{}, {.fit = fit_to_native}};
 
 }  // namespace toolkit

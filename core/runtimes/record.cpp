@@ -173,6 +173,11 @@ void check_same_device(const PlanRecord& record, const Profile& profile) {
   // Split mode adds memories of its own.
   require(record.rules.split_arenas || was.memories == profile.memories, "other memories");
   require(was.alignment == profile.alignment, "another alignment");
+  const CopySettings& now = profile.copies;
+  require(was.copies.storage.has_value() == now.storage.has_value(), "its weights elsewhere");
+  require(
+      was.copies.input_memory == now.input_memory && was.copies.output_memory == now.output_memory,
+      "its inputs or outputs elsewhere");
   require(was.pointer_bits == profile.pointer_bits, "other pointers");
   require(was.custom_operators == profile.custom_operators, "other custom operators");
 }

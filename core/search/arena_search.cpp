@@ -130,7 +130,7 @@ Arrangement ArenaSearch::pack_tiled(const Tiling& tiling, Effort& effort) const 
 
 Arrangement ArenaSearch::pack_schedule(Schedule schedule, std::uint64_t goal,
                                        Effort& effort) const {
-  const std::vector<SharingOptions> sharing = sharing_for(schedule);
+  const std::vector<SharingOptions> sharing = sharing_for(workload_, schedule, sharing_options_);
   Arrangement tiled{.searched = lowered(std::move(schedule))};
   tiled.sharing = choose_sharing(workload_, *tiled.searched, sharing, Rigidity::every_tie);
   Packer(*this, sharing, goal, tiled.placed).try_rigidities(tiled.searched, effort);
@@ -139,17 +139,18 @@ Arrangement ArenaSearch::pack_schedule(Schedule schedule, std::uint64_t goal,
 
 std::uint64_t ArenaSearch::least_height(Schedule schedule) const {
   const Lowering lowering = lower(workload_, std::move(schedule));
-  const Sharing sharing =
-      choose_sharing(workload_, lowering, sharing_for(lowering.schedule), Rigidity::every_tie);
+  const Sharing sharing = choose_sharing(
+      workload_, lowering, sharing_for(workload_, lowering.schedule, sharing_options_),
+      Rigidity::every_tie);
   return lower_bound(make_packing(workload_, lowering, sharing).problem);
 }
 
-std::vector<SharingOptions> ArenaSearch::sharing_for(const Schedule& schedule) const {
-  std::vector<SharingOptions> sharing = sharing_options_;
+std::vector<SharingOptions> sharing_for(const Workload& workload, const Schedule& schedule,
+                                        std::vector<SharingOptions> sharing) {
   for (const Cascade& cascade : schedule.cascades) {
-    for (const Stage& stage : cascade.stages) sharing[workload_.entry].reuses[stage.op].clear();
+    for (const Stage& stage : cascade.stages) sharing[workload.entry].reuses[stage.op].clear();
     // A ring shares its bytes with no view.
-    std::vector<TensorId>& storage = sharing[workload_.entry].storage;
+    std::vector<TensorId>& storage = sharing[workload.entry].storage;
     for (TensorId tensor = 0; tensor < std::ssize(storage); ++tensor) {
       if (storage[tensor] != tensor &&
           (cascade.ring_of(tensor) != nullptr || cascade.ring_of(storage[tensor]) != nullptr)) {

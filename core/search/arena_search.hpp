@@ -26,6 +26,10 @@ struct Arrangement {
   std::uint64_t arena_bytes() const { return placed.placement.arena_bytes(); }
 };
 
+/// Returns what is left of the options for whole operators under the schedule's cascades.
+std::vector<SharingOptions> sharing_for(const Workload& workload, const Schedule& schedule,
+                                        std::vector<SharingOptions> sharing);
+
 class ArenaSearch {
  public:
   /// Starts with the baseline. `workload` and `options` must outlive it.
@@ -55,7 +59,6 @@ class ArenaSearch {
   std::shared_ptr<const Lowering> lowered(Schedule schedule) const;
   Placed placed(const std::shared_ptr<const Lowering>& lowering, const Packing& packing,
                 const pack::Offsets& offsets) const;
-  std::vector<SharingOptions> sharing_for(const Schedule& schedule) const;
   std::string scope() const;
   void try_as_the_runtime_would();
   void prove_by_packing(Effort& effort);

@@ -40,7 +40,8 @@ struct Unit {
 
 class Spreader {
  public:
-  Spreader(const Workload& workload, const Lowering& lowering, const Packing& packing)
+  Spreader(const Workload& workload, const Lowering& lowering, const Packing& packing,
+           std::span<const double> ranks)
       : workload_(workload),
         lowering_(lowering),
         buffers_(lowering.program.planned()),
@@ -48,7 +49,7 @@ class Spreader {
         packing_(packing),
         offsets_(packing.buffers.size()),
         unit_of_packed_(packing.buffers.size()) {
-    find_units();
+    find_units(ranks);
   }
 
   Placement spread(Effort& effort) {
@@ -97,22 +98,13 @@ class Spreader {
     return allowed;
   }
 
-  void find_units() {
-    boost::disjoint_sets_with_storage<> sets(buffers_.size());
-    std::optional<std::size_t> pinned;
-    for (std::size_t index = 0; index < buffers_.size(); ++index) {
-      if (buffers_[index].pinned)
-        sets.union_set(index, std::exchange(pinned, index).value_or(index));
-    }
-    for (const pack::Tie& tie : packing_.stacked_views) sets.union_set(tie.buffer, tie.base);
-    for (const pack::Tie& tie : packing_.problem.ties) {
-      sets.union_set(packing_.buffers[tie.buffer], packing_.buffers[tie.base]);
-    }
+  void find_units(std::span<const double> ranks) {
+    const std::vector<BufferIndex> groups = tied_groups(lowering_.program, packing_);
     const std::vector<std::uint64_t> traffic = buffer_traffic(workload_, lowering_.program);
     std::map<std::size_t, std::size_t> unit_of_root;
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       const Buffer& buffer = buffers_[index];
-      const auto [entry, added] = unit_of_root.try_emplace(sets.find_set(index), units_.size());
+      const auto [entry, added] = unit_of_root.try_emplace(groups[index], units_.size());
       Unit& unit = added ? units_.emplace_back() : units_[entry->second];
       unit.buffers.push_back(index);
       unit.life.include(lowering_.timeline.lifetimes[index].lower);
@@ -120,10 +112,10 @@ class Spreader {
       unit.size = std::max(unit.size,
                            buffer.pinned.value_or(0) + align_up(buffer.size, workload_.granule()));
       unit.memories &= buffer.allowed_memories();
-      unit.traffic += static_cast<double>(traffic[index]);
+      unit.traffic += static_cast<double>(traffic[index]) * (ranks.empty() ? 1 : ranks[index]);
     }
     for (std::size_t i = 0; i < packing_.buffers.size(); ++i) {
-      unit_of_packed_[i] = unit_of_root.at(sets.find_set(packing_.buffers[i]));
+      unit_of_packed_[i] = unit_of_root.at(groups[packing_.buffers[i]]);
       units_[unit_of_packed_[i]].packed.push_back(i);
     }
   }
@@ -300,9 +292,26 @@ void move_to_one_memory(const Workload& workload, const std::vector<std::size_t>
   std::swap(placement.memories.front(), placement.memories[chosen]);
 }
 
+std::vector<BufferIndex> tied_groups(const Program& program, const Packing& packing) {
+  const std::span<const Buffer> buffers = program.planned();
+  boost::disjoint_sets_with_storage<> sets(buffers.size());
+  std::optional<std::size_t> pinned;
+  for (std::size_t index = 0; index < buffers.size(); ++index) {
+    if (buffers[index].pinned) sets.union_set(index, std::exchange(pinned, index).value_or(index));
+  }
+  for (const pack::Tie& tie : packing.stacked_views) sets.union_set(tie.buffer, tie.base);
+  for (const pack::Tie& tie : packing.problem.ties) {
+    sets.union_set(packing.buffers[tie.buffer], packing.buffers[tie.base]);
+  }
+  std::vector<BufferIndex> groups(buffers.size());
+  for (BufferIndex index = 0; index < groups.size(); ++index) groups[index] = sets.find_set(index);
+  return groups;
+}
+
 Placement spread_over_memories(const Workload& workload, const Lowering& lowering,
-                               const Packing& packing, Effort& effort) {
-  return Spreader(workload, lowering, packing).spread(effort);
+                               const Packing& packing, Effort& effort,
+                               std::span<const double> ranks) {
+  return Spreader(workload, lowering, packing, ranks).spread(effort);
 }
 
 }  // namespace toolkit

@@ -109,7 +109,11 @@ std::uint64_t arena_scratch_bytes(const Workload& workload, OperatorRef op, std:
   for (const BufferRequest& request : workload.kernel(op).scratch) {
     bytes += align_up(request.size_for(rows), workload.granule());
   }
-  return workload.rules.external_scratch ? 0 : bytes;
+  if (workload.rules.external_scratch) bytes = 0;
+  // Stored weights are copied for each call, and so take room as scratch does.
+  if (workload.has_stored_weights(op))
+    bytes += align_up(workload.kernel(op).weights->size, workload.granule());
+  return bytes;
 }
 
 Ordering choose_order(const Workload& workload, const Lowering& lowering,

@@ -9,6 +9,7 @@
 #include "core/quant/prepared.hpp"
 #include "core/runtimes/record.hpp"
 #include "core/stored/cascade_json.hpp"
+#include "core/stored/copies_json.hpp"
 #include "core/stored/exact_json.hpp"
 #include "core/stored/graph_json.hpp"
 #include "core/target/core_timing.hpp"
@@ -40,6 +41,7 @@ Json step_json(const Plan& plan, OperatorRef ref, const StepWork& work) {
             {"cycles", work.is_timed ? Json(work.cost) : Json()},
             {"fallbacks", Json::array()}};
   if (kernel.goal != workload.profile.goal) json["kernel_goal"] = name_of(kernel.goal);
+  describe_copies(plan, ref, json);
   if (kernel.has_variants()) json["variant"] = kernel.variant;
   if (op.code == OpCode::CUSTOM || op.is_group()) json["custom_name"] = op.custom_name;
   for (const Operator& member : op.members) {
@@ -100,6 +102,8 @@ void add_estimates(const Plan& plan, Json& json) {
   json["flash_bytes"] = plan.footprint.flash_bytes();
   json["code_bytes"] = or_null(plan.footprint.code_bytes);
   json["stack_bytes"] = or_null(plan.footprint.stack_bytes);
+  if (plan.footprint.storage_bytes != 0) json["storage_bytes"] = plan.footprint.storage_bytes;
+  if (plan.totals.copied_bytes != 0) json["copied_bytes"] = plan.totals.copied_bytes;
 
   const auto& [flash, latency, gap] = plan.budgets;
   if (flash) json["budgets"]["flash_bytes"] = *flash;
@@ -206,8 +210,8 @@ std::string plan_text(const Plan& plan, const Graph* model, bool with_prepared_v
 }  // namespace
 
 const std::vector<std::string>& buffer_kind_names() {
-  static const std::vector<std::string> names{"tensor", "scratch", "persistent", "resource",
-                                              "accumulator"};
+  static const std::vector<std::string> names{"tensor",      "scratch", "persistent", "resource",
+                                              "accumulator", "tiles",   "weights"};
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/limits.hpp"
 #include "core/runtimes/record.hpp"
 #include "core/stored/cascade_json.hpp"
+#include "core/stored/copies_json.hpp"
 #include "core/stored/plan_json.hpp"
 
 namespace toolkit {
@@ -89,6 +90,9 @@ StoredPlan read_plan_choices(const JsonReader& json, const PlanRecord& record, c
   }
 
   const SubgraphId entry = entry_of(graph, record.rules.signature);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].subgraph == entry) read_copies(listed[i], steps[i].op, stored.schedule);
+  }
   stored.schedule.cascades = read_cascades(json.at("groups"), graph, entry, steps);
   for (const Cascade& cascade : stored.schedule.cascades) {
     for (const Stage& stage : cascade.stages) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -64,6 +65,18 @@ struct KernelCost {
   CallCost by_rows;
 };
 
+/// These are the constants that an emitted call reads, as one block that can be copied to RAM.
+struct WeightBlock {
+  static constexpr std::uint64_t kSmallestArray = 64;  // A smaller one stays in flash.
+  static constexpr std::uint32_t kLeastAlignment = 4;
+
+  std::uint64_t size = 0;
+  std::uint32_t alignment = 1;
+  std::uint32_t over_read = 0;
+  /// This is the kernel's cost when it reads them there. It is null if that is no different.
+  std::shared_ptr<const KernelCost> cost;
+};
+
 struct KernelChoice {
   std::string plugin;  // It is empty if no plugin runs the operator.
   std::string kernel;
@@ -84,7 +97,8 @@ struct KernelChoice {
   bool starts_device = false;  // Emitted C must start its plugin's device before the first run.
   bool has_next = false;
   std::uint32_t variant = 0;
-  bool calls_function = false;  // If true, `kernel` names a C function of the user's.
+  bool calls_function = false;         // If true, `kernel` names a C function of the user's.
+  std::optional<WeightBlock> weights;  // It is asked for only where they may be copied.
 
   bool supported() const { return !plugin.empty(); }
   bool has_variants() const { return has_next || variant != 0; }

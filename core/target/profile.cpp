@@ -300,7 +300,8 @@ Profile read_profile(const JsonReader& json, Profile base) {
   json.check_format(kFormat);
   json.allow_keys({"$schema", "format", "name", "description", "extends", "plugins", "alignment",
                    "pointer_bits", "optimize", "core", "clock", "flash", "memories",
-                   "custom_operators"});
+                   "custom_operators", "cache_line", "dma", "input_memory", "output_memory",
+                   "storage"});
   Profile profile = std::move(base);
   if (const auto name = json.find("name")) profile.name = name->text();
   if (const auto description = json.find("description")) profile.description = description->text();
@@ -331,6 +332,9 @@ Profile read_profile(const JsonReader& json, Profile base) {
     profile.memories = memories->is_object() ? amend_memories(*memories, profile.memories)
                                              : read_named_list(*memories, read_memory);
   }
+  std::vector<std::string> names(profile.memories.size());
+  std::ranges::transform(profile.memories, names.begin(), &Memory::name);
+  profile.copies = read_copy_settings(json, std::move(profile.copies), names);
   if (const auto custom = json.find("custom_operators")) {
     for (const std::string& name : custom->keys()) {
       profile.custom_operators[name] = read_custom_operator(custom->at(name));
@@ -368,6 +372,7 @@ nlohmann::ordered_json profile_json(const Profile& profile) {
     if (!memory.section.empty()) entry["section"] = memory.section;
     if (!memory.unaligned_access) entry["unaligned_access"] = false;
   }
+  add_copy_settings(profile.copies, json);
   for (const auto& [name, op] : profile.custom_operators) {
     json["custom_operators"][name] = custom_operator_json(op);
   }

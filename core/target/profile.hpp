@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/json_reader.hpp"
+#include "core/target/copy_settings.hpp"
 #include "core/target/custom_operator.hpp"
 
 namespace toolkit {
@@ -76,6 +77,7 @@ struct Profile {
   Flash flash;
   std::vector<Memory> memories;  // NOLINT(modernize-use-default-member-init)
   std::map<std::string, CustomOperator> custom_operators;
+  CopySettings copies;
   std::string origin;  // Messages name this file.
 };
 

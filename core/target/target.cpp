@@ -227,6 +227,10 @@ PluginEmitter Target::emitter(const KernelChoice& kernel) const {
                             offsetof(tk_emit, emit) + sizeof(tk_emit::emit));
 }
 
+bool Target::moves_tables(const KernelChoice& kernel) const {
+  return extension<tk_emit>(kernel, TK_MOVABLE_TABLES_EXTENSION, 0).functions != nullptr;
+}
+
 PluginEstimator Target::estimator(const KernelChoice& kernel) const {
   return extension<tk_cost>(kernel, TK_COST_EXTENSION,
                             offsetof(tk_cost, estimate) + sizeof(tk_cost::estimate));

@@ -75,6 +75,8 @@ class Target {
   PluginEmitter emitter(const KernelChoice& kernel) const;
   PluginEstimator estimator(const KernelChoice& kernel) const;
   PluginDevice device(const KernelChoice& kernel) const;
+  /// Returns whether the plugin lets the host copy its tables to RAM.
+  bool moves_tables(const KernelChoice& kernel) const;
   /// Starts the device of that instance, unless it has none or has started it. Throws if it fails.
   void start_device(const KernelChoice& kernel) const;
 

@@ -178,6 +178,11 @@ std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, 
                   row(taps.last(output_rows.end - 1) + 1, input->height)};
 }
 
+Reach window_reach(const Subgraph& subgraph, const Operator& op, std::size_t axis) {
+  const Taps taps = window_taps(subgraph, op, axis);
+  return {taps.before, taps.stride, taps.last(0) - taps.first(0) + 1};
+}
+
 std::optional<Parts> parts_of(const Subgraph& subgraph, const Operator& op) {
   if (const auto offset = run_sliced(subgraph, op)) return Parts{.offsets = {*offset}};
   const Access access = op.kind().access;

@@ -27,6 +27,16 @@ std::optional<Image> as_image(const Tensor& tensor);
 std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, std::size_t slot,
                                   RowRange output_rows);
 
+/// Along one axis, output i of a window reads within `span` inputs from i x stride - before.
+struct Reach {
+  std::int64_t before = 0;
+  std::int64_t stride = 1;
+  std::int64_t span = 1;
+};
+
+/// `axis` is 1 for the rows of a convolution or a pool, and 2 for its columns.
+Reach window_reach(const Subgraph& subgraph, const Operator& op, std::size_t axis);
+
 /// Whether each output row of the operator can be computed apart from the others.
 bool has_independent_rows(const Subgraph& subgraph, const Operator& op);
 

@@ -275,7 +275,8 @@ class InlineStep {
 
 void play_copy(Playback& playback, const Copy& copy, const Actor& actor) {
   Labels& labels = playback.labels;
-  const std::uint64_t size = std::min(labels.whole(copy.from).size, labels.whole(copy.to).size);
+  const std::uint64_t size =
+      std::min(labels.whole(copy.from).size - copy.skipped, labels.whole(copy.to).size);
   const bool stays = is_loop_that_shares(playback.workload, actor) && !copy.channel &&
                      labels.address_of(copy.from) == labels.address_of(copy.to);
   const bool on_purpose = stays || (labels.is_workspace(copy.from) && labels.is_workspace(copy.to));
@@ -284,7 +285,7 @@ void play_copy(Playback& playback, const Copy& copy, const Actor& actor) {
                                " in bytes [", bytes->first, ", ", bytes->second,
                                "), which a copy does not allow");
   }
-  const Extent from{copy.from, 0, size};
+  const Extent from{copy.from, copy.skipped, size};
   const Extent to{copy.to, 0, size};
   copy.channel ? labels.start_move(*copy.channel, from, to, actor) : labels.move(from, to, actor);
 }

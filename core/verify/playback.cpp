@@ -168,6 +168,7 @@ std::vector<std::pair<BufferIndex, Value>> Playback::write_scratch(const Step& s
   for (const BufferIndex buffer : step.scratch) {
     if (buffer != kNoBuffer) written.emplace_back(buffer, write(buffer, {step.op}));
   }
+  if (step.tiles) written.emplace_back(step.tiles->buffer, write(step.tiles->buffer, {step.op}));
   return written;
 }
 

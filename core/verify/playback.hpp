@@ -33,7 +33,7 @@ class Playback {
   /// with their alignment, over-read and memory. Returns whether the lists match. `band_rows` are
   /// those of this call, or 0 if it is whole.
   bool check_claims(const Step& step, std::int32_t band_rows = 0);
-  /// Labels the step's scratch, and returns each buffer with its value.
+  /// Labels the step's scratch and tiles, and returns each buffer with its value.
   std::vector<std::pair<BufferIndex, Value>> write_scratch(const Step& step);
   void read_persistent(const Step& step);
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/verify/copies.hpp"
+
 namespace toolkit {
 namespace {
 
@@ -16,7 +18,7 @@ void RowLoop::each_run(TensorRef tensor, const View& view, RowRange rows, const 
                        Visit visit) {
   if (rows.empty()) return;
   const std::uint64_t row_bytes = definition::as_image(playback_.workload.graph[tensor])->row_bytes;
-  const std::int32_t top = view.slides ? tops_[view.buffer] : 0;
+  const std::int32_t top = view.slides ? tops_[view.buffer] : view.first_row;
   bool fits = view.exists() && view.row_bytes == row_bytes && rows.first >= top &&
               (view.ring_rows == 0 || rows.end - rows.first <= view.ring_rows);
   for (std::int32_t row = rows.first; fits && row < rows.end;) {
@@ -119,6 +121,8 @@ bool RowLoop::play(const Call& call, RowRange rows) {
   read_inputs(call, rows);
   for (const auto& [buffer, value] : scratch) playback_.read(buffer, value, {call.op});
   playback_.read_persistent(call);
+  read_copied_weights(playback_, call);
+  check_tiles(playback_, call, rows);
   return rows.first == 0;
 }
 

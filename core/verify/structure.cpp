@@ -6,6 +6,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/graph/control_flow.hpp"
+#include "core/verify/copies.hpp"
 
 namespace toolkit {
 namespace {
@@ -28,7 +29,8 @@ bool names_something(const Workload& workload, BufferId id) {
   }
   if (!is_in(id.index, workload.kernels[id.subgraph])) return false;
   const KernelChoice& kernel = workload.kernel(id.op());
-  return id.kind == accumulator ||
+  if (id.kind == weights) return kernel.weights.has_value();
+  return id.kind == accumulator || id.kind == tiles ||
          is_in(id.slot, id.kind == scratch ? kernel.scratch : kernel.persistent);
 }
 
@@ -37,6 +39,8 @@ bool may_lie_outside(const Workload& workload, const Buffer& buffer) {
   if (buffer.id.kind == BufferId::Kind::scratch) {
     return buffer.role == Role::scratch && workload.rules.external_scratch;
   }
+  if (buffer.id.kind == BufferId::Kind::weights)
+    return buffer.role == Role::constant && buffer.id.slot == 0;
   if (buffer.id.kind != BufferId::Kind::tensor || buffer.id.slot != 0) return false;
   const Tensor& tensor = workload.graph[buffer.id.tensor()];
   if (tensor.is_constant()) {
@@ -54,6 +58,7 @@ bool is_declared_well(const Workload& workload, const Program& program, BufferIn
     return false;
   }
   if (!program.is_planned(index)) return may_lie_outside(workload, buffer);
+  if (buffer.id.kind == BufferId::Kind::weights && buffer.id.slot != 1) return false;
   return index == 0 || program.buffers[index - 1].id < buffer.id;
 }
 
@@ -117,6 +122,7 @@ class FormCheck {
   }
   bool is_known(BufferIndex buffer) const { return buffer == kNoBuffer || exists(buffer); }
   bool is_known(const View& view) const {
+    if (view.is_split() || view.first_row != 0) return false;
     if (!view.is_ring()) return is_known(view.buffer);
     return exists(view.buffer) && view.ring_rows >= 0 && (!view.slides || view.ring_rows == 0) &&
            view.row_bytes <= program_.buffers[view.buffer].size;
@@ -126,12 +132,28 @@ class FormCheck {
     return std::ranges::all_of(items, [&](const Item& item) { return is_known(item); });
   }
 
-  bool is_step(const Step& step, bool inlined) const {
+  /// Only a call in a band may take a split tensor.
+  bool are_operands(const std::vector<View>& views, bool may_be_split) const {
+    return std::ranges::all_of(views, [&](View view) {
+      if (!may_be_split || !view.is_split()) return is_known(view);
+      const View::Tail tail = std::exchange(view.tail, {});
+      return !view.is_ring() && is_known(view) && program_.is_planned(view.buffer) &&
+             program_.is_planned(tail.buffer) && tail.first_row >= 0;
+    });
+  }
+
+  bool is_step(const Step& step, bool inlined, bool in_band = false) const {
     const auto& operators = workload_.graph.subgraphs[subgraph_].operators;
     return step.op.subgraph == subgraph_ && step.op.op >= 0 && step.op.op < std::ssize(operators) &&
-           is_run_by_host(operators[step.op.op]) == inlined && are_known(step.inputs) &&
-           are_known(step.outputs) && has_own_scratch(step) && are_known(step.persistent) &&
-           is_known(step.accumulator);
+           is_run_by_host(operators[step.op.op]) == inlined && are_operands(step.inputs, in_band) &&
+           are_operands(step.outputs, in_band) && has_own_scratch(step) &&
+           are_known(step.persistent) && is_known(step.accumulator) && has_own_weights(step) &&
+           has_well_formed_tiles(workload_, program_, step);
+  }
+  bool has_own_weights(const Step& step) const {
+    return step.weights == kNoBuffer ||
+           (program_.is_planned(step.weights) &&
+            program_.buffers[step.weights].id == BufferId::of_copied_weights(step.op));
   }
   static bool moves_bytes(Scope scope) {
     return scope == Scope::procedure || scope == Scope::inline_step;
@@ -141,16 +163,28 @@ class FormCheck {
     const bool is_whole = scope == Scope::procedure && call.accumulator == kNoBuffer &&
                           std::ranges::none_of(call.inputs, &View::is_ring) &&
                           std::ranges::none_of(call.outputs, &View::is_ring);
-    return (is_whole || (scope == Scope::band && !call.channel)) && is_step(call, false) &&
+    return (is_whole || (scope == Scope::band && !call.channel)) &&
+           is_step(call, false, scope == Scope::band) &&
            call.channel.has_value() == workload_.kernel(call.op).is_asynchronous;
   }
   bool holds(const Inline& step, Scope scope) const {
     return scope == Scope::procedure && is_step(step, true) && holds(step.body, Scope::inline_step);
   }
   bool holds(const Copy& copy, Scope scope) const {
-    return moves_bytes(scope) && exists(copy.from) && exists(copy.to);
+    if (!exists(copy.from) || !exists(copy.to)) return false;
+    const bool is_seam = scope == Scope::band && !copy.channel;
+    if (copy.skipped >= (is_seam ? program_.buffers[copy.from].size : 1)) return false;
+    const BufferId from = program_.buffers[copy.from].id;
+    const BufferId to = program_.buffers[copy.to].id;
+    if (from.kind != BufferId::Kind::weights && to.kind != BufferId::Kind::weights)
+      return moves_bytes(scope) || is_seam;
+    // Only the hooks reach a block of weights.
+    return (scope == Scope::procedure || scope == Scope::band) && copy.channel == kWeightsChannel &&
+           from == BufferId::of_weights(to.op()) && to == BufferId::of_copied_weights(to.op());
   }
-  static bool holds(const Wait& /*wait*/, Scope scope) { return moves_bytes(scope); }
+  static bool holds(const Wait& /*wait*/, Scope scope) {
+    return moves_bytes(scope) || scope == Scope::band;
+  }
   bool holds(const Fill& fill, Scope scope) const {
     return scope == Scope::setup && exists(fill.buffer) &&
            fill.data.size() <= program_.buffers[fill.buffer].size;

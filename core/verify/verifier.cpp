@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/program/first_value.hpp"
+#include "core/verify/copies.hpp"
 #include "core/verify/inline_step.hpp"
 #include "core/verify/row_loop.hpp"
 #include "core/verify/structure.hpp"
@@ -11,6 +12,16 @@
 
 namespace toolkit {
 namespace {
+
+constexpr Actor kCopier{{}, "a copy"};
+
+/// Returns the call with each split tensor in the part that holds it for these rows.
+Call call_for(Call call, RowRange rows) {
+  for (auto* views : {&call.inputs, &call.outputs}) {
+    for (View& view : *views) view = view.part_for(rows);
+  }
+  return call;
+}
 
 class Player {
  public:
@@ -24,6 +35,7 @@ class Player {
   }
 
   std::vector<Fault> play() {
+    check_pinned_edges(playback_);
     find_tensors_without_value();
     load();
     supply_inputs();
@@ -43,6 +55,7 @@ class Player {
   bool is_lasting(BufferIndex index) const {
     using enum BufferId::Kind;
     const BufferId id = program_.buffers[index].id;
+    if (id.kind == weights) return id.slot == 0;
     if (id.kind != tensor) return id.kind == persistent || id.kind == resource;
     const Tensor& content = workload_.graph[id.tensor()];
     return id.slot == 0 && (content.is_variable || content.is_constant());
@@ -155,7 +168,6 @@ class Player {
   }
 
   void play(const Statement& statement, std::vector<OperatorId>& played) {
-    const Actor copier{{}, "a copy"};
     if (const Step* step = as_step(statement)) played.push_back(step->op.op);
     std::visit(Overloaded{
                    [&](const Call& call) { play_whole_call(playback_, call); },
@@ -165,8 +177,8 @@ class Player {
                          playback_, step, [&](SubgraphId id) { play_procedure(id); },
                          variable_order_.uses_of(step.op));
                    },
-                   [&](const Copy& copy) { play_copy(playback_, copy, copier); },
-                   [&](const Wait& wait) { labels_.finish_move(wait.channel, copier); },
+                   [&](const Copy& copy) { play_copy(playback_, copy, kCopier); },
+                   [&](const Wait& wait) { labels_.finish_move(wait.channel, kCopier); },
                    [&](const Loop& loop) { play_loop(loop, played); },
                    [](const auto& /*not_well_formed_here*/) {},
                },
@@ -186,7 +198,8 @@ class Player {
         for (const Statement& statement : band.body) {
           std::visit(Overloaded{
                          [&](const Call& call) {
-                           if (rows_loop.play(call, rows)) played.push_back(call.op.op);
+                           if (rows_loop.play(call_for(call, rows), rows))
+                             played.push_back(call.op.op);
                          },
                          [&](const Read& read) { rows_loop.play(read, rows); },
                          [&](const Write& write) {
@@ -195,6 +208,8 @@ class Player {
                          [&](const Slide& slide) { rows_loop.play(slide, rows); },
                          [&](const Save& saved) { rows_loop.play(saved, rows); },
                          [&](const Restore& saved) { rows_loop.play(saved); },
+                         [&](const Copy& copy) { play_copy(playback_, copy, kCopier); },
+                         [&](const Wait& wait) { labels_.finish_move(wait.channel, kCopier); },
                          [](const auto& /*not_well_formed_here*/) {},
                      },
                      statement.is);

@@ -1,5 +1,6 @@
 #include "core/verify/whole_call.hpp"
 
+#include "core/verify/copies.hpp"
 #include "core/verify/definitions.hpp"
 #include "core/verify/npu_call.hpp"
 
@@ -31,6 +32,8 @@ class WholeCall {
     }
     for (const auto& [buffer, value] : results) playback_.read(buffer, value, actor());
     playback_.read_persistent(call_);
+    read_copied_weights(playback_, call_);
+    check_tiles(playback_, call_);
     if (call_.channel) lend(*call_.channel, results);
   }
 
@@ -118,6 +121,10 @@ class WholeCall {
 
   /// Whether the kernel tolerates output 0 where it is, on top of that input.
   bool may_overwrite(std::size_t input, BufferIndex output) const {
+    if (call_.tiles) {
+      return input == 0 && offset(output) + tiled_overlap_distance(playback_.workload, call_) <=
+                               offset(inputs_[0]);
+    }
     const OperandNeeds& needs = kernel_.inputs[input];
     if (offset(output) == offset(inputs_[input]) && needs.allows(TK_SHARE_IN_PLACE)) {
       const Tensor& from = subgraph_.tensors[op_.inputs[input]];

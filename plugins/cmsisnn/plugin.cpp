@@ -175,7 +175,8 @@ class CmsisNn {
   static const void* extension(std::string_view name) {
     if (name == TK_GROUPS_EXTENSION) return sdk::groups_extension<CmsisNn>();
     if (name == TK_COST_EXTENSION) return sdk::cost_extension<CmsisNn>();
-    if (name == TK_EMIT_EXTENSION) return sdk::emit_extension<CmsisNn>();
+    if (name == TK_EMIT_EXTENSION || name == TK_MOVABLE_TABLES_EXTENSION)
+      return sdk::emit_extension<CmsisNn>();
     if (name != TK_EXECUTE_EXTENSION) return nullptr;
     return sdk::execute_extension<CmsisNn, TK_EXECUTE_SUBSTITUTES>();
   }

@@ -77,7 +77,8 @@ class Mcu {
   static const void* extension(std::string_view name) {
     if (name == TK_GROUPS_EXTENSION) return sdk::groups_extension<Mcu>();
     if (name == TK_COST_EXTENSION) return sdk::cost_extension<Mcu>();
-    if (name == TK_EMIT_EXTENSION) return sdk::emit_extension<Mcu>();
+    if (name == TK_EMIT_EXTENSION || name == TK_MOVABLE_TABLES_EXTENSION)
+      return sdk::emit_extension<Mcu>();
     return name == TK_EXECUTE_EXTENSION ? sdk::execute_extension<Mcu>() : nullptr;
   }
 

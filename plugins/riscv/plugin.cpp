@@ -72,7 +72,8 @@ class Riscv {
 
   static const void* extension(std::string_view name) {
     if (name == TK_COST_EXTENSION) return sdk::cost_extension<Riscv>();
-    if (name == TK_EMIT_EXTENSION) return sdk::emit_extension<Riscv>();
+    if (name == TK_EMIT_EXTENSION || name == TK_MOVABLE_TABLES_EXTENSION)
+      return sdk::emit_extension<Riscv>();
     return name == TK_EXECUTE_EXTENSION ? sdk::execute_extension<Riscv>() : nullptr;
   }
 

@@ -122,7 +122,7 @@ Toolkit: emitted C. Streamed: --stream-input, so only some rows of the input cou
     Table(
         "The least fast memory that TiGrIS accepts, bytes",
         """Fast + slow memory; then the bytes read from and written to slow memory in a run.
-TiGrIS counts the tiles that it copies. Toolkit estimates what kernels read and write in place.""",
+TiGrIS counts the tiles that it copies. Toolkit counts its copies, and kernels' use in place.""",
         ["TiGrIS", SPLIT],
         split,
     ),

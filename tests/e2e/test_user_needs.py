@@ -161,7 +161,8 @@ def test_tensors_spread_over_tcm_sram_and_external_ram_by_size(tmp_path):
     )
     plan = cli.plan(model, profile, "--optimize", "speed")
     checks.assert_sound(plan)
-    places = {buffer["size"]: buffer["memory"] for buffer in plan["buffers"]}
+    assert {b["memory"] for b in plan["buffers"] if b["kind"] == "tiles"} == {"tcm"}
+    places = {b["size"]: b["memory"] for b in plan["buffers"] if b["kind"] != "tiles"}
     assert places == {8192: "external", 2048: "sram", 512: "tcm", 128: "tcm", 32: "tcm"}
     (output,) = run_model(model, inputs_of(model), profile, "--optimize", "speed", "--check")
     assert output.tobytes() == tflm.run(model).output_bytes[0]

@@ -16,6 +16,7 @@ SECTIONS {
   .text ALIGN(4096) : { *(.text .text.*) } > CODE
   .ARM.exidx : { *(.ARM.exidx*) } > CODE
   .rodata : { *(.rodata .rodata.* .srodata*) } > CONSTANTS
+  .rig_storage : { *(.rig_storage) } > CONSTANTS
 
   /* First, so that an overflow leaves RAM and spares the data. */
   .rig_stack (NOLOAD) : { rig_stack_bottom = .; . += 64K; rig_stack_top = .; } > RAM

@@ -37,6 +37,8 @@ steps.forEach((step, number) => {
   step.runs = step.plugin ? `${step.plugin}: ${step.kernel}` : "unsupported";
   if (step.variant !== undefined) step.runs += ` (variant ${step.variant})`;
   step.fuses = step.members ? tally(step.members) : "";
+  if (step.tiles) step.runs += `, in tiles of ${step.tiles.rows}\u00d7${step.tiles.columns}`;
+  if (step.copies_weights) step.runs += ", on copied weights";
   step.cpu = step.wait_after === undefined ? "" : meanwhile(step);
   step.reasons = step.fallbacks.map((no) => `${no.plugin}: ${no.reason}`).join("; ");
   step.body = step.subgraph === steps[0].subgraph ? "" : `subgraph ${step.subgraph}`;

@@ -17,6 +17,11 @@ extern "C" {
 
 #define TK_EMIT_EXTENSION "toolkit.emit/1"
 
+/* A plugin that gives its tk_emit under this name too lets the host copy its tables to RAM before
+ * each call. In the statements, the host then puts an address constant in the place of a table's
+ * name, which points to the same type. So they may use that name only as such a pointer. */
+#define TK_MOVABLE_TABLES_EXTENSION "toolkit.movable-tables/1"
+
 /* tk_operand of execute.h, as C expressions. Each may be used any number of times, and needs no
  * parentheses after a cast. */
 typedef struct tk_emit_operand {

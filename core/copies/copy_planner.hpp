@@ -1,0 +1,16 @@
+// This improves a finished plan by copies. docs/copies.md says when.
+#pragma once
+
+#include <optional>
+
+#include "core/plan/plan.hpp"
+#include "core/search/options.hpp"
+
+namespace toolkit {
+
+/// Returns a verified plan that fits where `plan` does and takes no longer, or nothing if it finds
+/// none. Its flash is not counted.
+std::optional<Plan> plan_with_copies(const Plan& plan, const Target& target,
+                                     const PlanOptions& options);
+
+}  // namespace toolkit
