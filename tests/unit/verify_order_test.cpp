@@ -112,7 +112,8 @@ TEST_SUITE("verify") {
     Block& body = body_of(plan);
     SUBCASE("a read before the wait") {
       std::swap(body[3], body[4]);
-      CHECK(fault_of(plan) == Contains("reads tensor 1 't1' before the wait for its copy"));
+      CHECK(fault_of(plan) ==
+            Contains("reads the store of tensor 1 't1' before the wait for its copy"));
       CHECK_FALSE(runs_right(plan));
     }
     SUBCASE("the source overwritten before the wait") {
@@ -143,7 +144,8 @@ TEST_SUITE("verify") {
     body_of(plan, 1).push_back({Copy{buffer_of(plan, 1), second}});
     CHECK(first_fault(plan) == "");
     std::get<Call>(body_of(plan)[1].is).inputs[1].buffer = second;
-    CHECK(fault_of(plan) == Contains("operator 1 (ADD) reads tensor 1 't1' before anything"));
+    CHECK(fault_of(plan) ==
+          Contains("operator 1 (ADD) reads the store of tensor 1 't1' before anything"));
     CHECK_FALSE(runs_right(plan));
   }
 
