@@ -46,6 +46,11 @@ Operator slice_for(Editor& editor, TensorId whole, TensorId part, std::size_t ax
   return slice;
 }
 
+/// A slice that steps backwards may keep its input's shape, but is no run of its bytes.
+bool is_one_run(const Subgraph& subgraph, const Operator& op) {
+  return slice_axes(subgraph, op) && contiguous_parts(subgraph, op);
+}
+
 }  // namespace
 
 std::size_t slice_splits(Editor& editor, const RewriteSettings& settings) {
@@ -84,7 +89,7 @@ std::size_t remove_whole_slices(Editor& editor, const RewriteSettings& settings)
   for (const OperatorId id : editor.operators()) {
     const Operator& op = editor.op(id);
     if (op.outputs.size() != 1 || !is_pure(editor.subgraph(), op) ||
-        (op.kind().access != Access::split && !slice_axes(editor.subgraph(), op))) {
+        (op.kind().access != Access::split && !is_one_run(editor.subgraph(), op))) {
       continue;
     }
     const TensorId source = op.inputs[leading_input(op)];

@@ -222,3 +222,11 @@ def test_a_slice_of_rows_stays_in_its_input(tmp_path):
     x = net.input(net.numbers.uniform(-1, 1, (2, 16, 4, 4)))
     net.output(net.slice(x, (0, 3, 0, 0), (1, 12, 4, 4)))
     assert whole_plan(net, tmp_path)["arena_bytes"] == 16 * 16
+
+
+def test_a_slice_that_reverses_all_of_its_input_stays(tmp_path):
+    net = LocalNetwork("int8")
+    x = net.relu(net.input(net.numbers.uniform(-1, 1, (2, 4, 3, 5))))
+    net.output(net.relu(net.strided_slice(x, [ALL, ALL, (None, None, -1)])))
+    steps = whole_plan(net, tmp_path)["steps"]
+    assert "STRIDED_SLICE" in [step["operator"] for step in steps]
