@@ -75,7 +75,7 @@ std::optional<Trial> Descent::try_moves(const Moves& moves, std::uint64_t limit)
 
 std::optional<Trial> Descent::lowered(const Trial& from) const {
   const std::uint64_t spare_macs = most_added_macs_ - from.added_macs;
-  const auto is_worth_trying = [&](const Offer& offer, std::uint64_t macs) {
+  const auto is_worth_trying = [&](const MoveOffer& offer, std::uint64_t macs) {
     return offer.added_macs <= macs && offer.saved_bytes > from.peak() / kLeastGain;
   };
   std::set<Moves> tried{from.moves};
@@ -85,7 +85,7 @@ std::optional<Trial> Descent::lowered(const Trial& from) const {
     return next && lowers_peak(*next, from) ? next : std::nullopt;
   };
   int trials = 0;
-  for (const Offer& offer : offers_.at_peak(from)) {
+  for (const MoveOffer& offer : offers_.at_peak(from)) {
     if (!is_worth_trying(offer, spare_macs) || trials++ >= kMostSingleTrials) continue;
     if (auto next = attempt(forms_.with(from.moves, offer.move))) return next;
   }
@@ -96,7 +96,7 @@ std::optional<Trial> Descent::lowered(const Trial& from) const {
         peak - std::min(peak, reach), std::min(peak + reach + 1, from.outline.legs.size()));
     Moves moves = from.moves;
     std::uint64_t macs = spare_macs;
-    for (const Offer& offer : offers_.for_rings(from, places)) {
+    for (const MoveOffer& offer : offers_.for_rings(from, places)) {
       if (!is_worth_trying(offer, macs)) continue;
       moves.insert(offer.move);
       macs -= offer.added_macs;

@@ -54,16 +54,17 @@ Offers::Offers(const Forms& forms)
       rows_(find_repeated_rows(given_)),
       least_work_(count_macs(given_) / 100 + 1) {}
 
-std::vector<Offer> Offers::at_peak(const Trial& trial) const {
+std::vector<MoveOffer> Offers::at_peak(const Trial& trial) const {
   const std::size_t peak = trial.highest();
-  std::vector<Offer> offers = for_rings(trial, trial.places_in(peak, peak + 1));
+  std::vector<MoveOffer> offers = for_rings(trial, trial.places_in(peak, peak + 1));
   add_passes(trial, offers);
   add_strips(trial, offers);
   return ranked(trial, std::move(offers));
 }
 
-std::vector<Offer> Offers::for_rings(const Trial& trial, const std::set<OperatorId>& places) const {
-  std::vector<Offer> offers;
+std::vector<MoveOffer> Offers::for_rings(const Trial& trial,
+                                         const std::set<OperatorId>& places) const {
+  std::vector<MoveOffer> offers;
   for (const RepeatedRows& rows : rows_) {
     if (!places.contains(rows.chain.back())) continue;
     offers.push_back(
@@ -79,7 +80,7 @@ std::vector<Offer> Offers::for_rings(const Trial& trial, const std::set<Operator
   return ranked(trial, std::move(offers));
 }
 
-void Offers::add_passes(const Trial& trial, std::vector<Offer>& offers) const {
+void Offers::add_passes(const Trial& trial, std::vector<MoveOffer>& offers) const {
   const Leg& peak = trial.outline.legs[trial.highest()];
   for (std::int32_t index = 0; index < std::ssize(forms_.passes()); ++index) {
     const SecondPass& pass = forms_.passes()[index];
@@ -103,7 +104,7 @@ void Offers::add_passes(const Trial& trial, std::vector<Offer>& offers) const {
   }
 }
 
-void Offers::add_strips(const Trial& trial, std::vector<Offer>& offers) const {
+void Offers::add_strips(const Trial& trial, std::vector<MoveOffer>& offers) const {
   constexpr std::size_t kReach = 3;
   const std::size_t peak = trial.highest();
   const std::set<OperatorId> places = trial.places_in(peak, peak + 1);
@@ -134,7 +135,7 @@ void Offers::add_strips(const Trial& trial, std::vector<Offer>& offers) const {
 
 /// The legs [first, end) would be one cascade in each strip.
 void Offers::add_strips_over(const Trial& trial, std::size_t first, std::size_t end,
-                             std::vector<Offer>& offers) const {
+                             std::vector<MoveOffer>& offers) const {
   const std::set<OperatorId> places = trial.places_in(first, end);
   if (places.empty() || *places.rbegin() - *places.begin() + 1 != std::ssize(places)) return;
   const auto output_of = [&](OperatorId id) -> const Tensor& {
@@ -158,9 +159,9 @@ void Offers::add_strips_over(const Trial& trial, std::size_t first, std::size_t 
   }
 }
 
-std::vector<Offer> Offers::ranked(const Trial& trial, std::vector<Offer> offers) const {
-  std::erase_if(offers, [&](const Offer& offer) { return trial.moves.contains(offer.move); });
-  std::ranges::stable_sort(offers, std::greater(), [&](const Offer& offer) {
+std::vector<MoveOffer> Offers::ranked(const Trial& trial, std::vector<MoveOffer> offers) const {
+  std::erase_if(offers, [&](const MoveOffer& offer) { return trial.moves.contains(offer.move); });
+  std::ranges::stable_sort(offers, std::greater(), [&](const MoveOffer& offer) {
     return static_cast<double>(offer.saved_bytes) /
            static_cast<double>(offer.added_macs + least_work_);
   });

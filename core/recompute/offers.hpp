@@ -23,7 +23,7 @@ struct Trial {
   std::set<OperatorId> places_in(std::size_t first, std::size_t end) const;
 };
 
-struct Offer {
+struct MoveOffer {
   Move move;
   std::uint64_t saved_bytes = 0;
   std::uint64_t added_macs = 0;
@@ -34,16 +34,16 @@ class Offers {
   explicit Offers(const Forms& forms);
 
   /// Returns those for the trial's highest leg, with most gain for their work first.
-  std::vector<Offer> at_peak(const Trial& trial) const;
+  std::vector<MoveOffer> at_peak(const Trial& trial) const;
   /// Returns those that shrink the rings of these given operators, in the same order.
-  std::vector<Offer> for_rings(const Trial& trial, const std::set<OperatorId>& places) const;
+  std::vector<MoveOffer> for_rings(const Trial& trial, const std::set<OperatorId>& places) const;
 
  private:
-  void add_passes(const Trial& trial, std::vector<Offer>& offers) const;
-  void add_strips(const Trial& trial, std::vector<Offer>& offers) const;
+  void add_passes(const Trial& trial, std::vector<MoveOffer>& offers) const;
+  void add_strips(const Trial& trial, std::vector<MoveOffer>& offers) const;
   void add_strips_over(const Trial& trial, std::size_t first, std::size_t end,
-                       std::vector<Offer>& offers) const;
-  std::vector<Offer> ranked(const Trial& trial, std::vector<Offer> offers) const;
+                       std::vector<MoveOffer>& offers) const;
+  std::vector<MoveOffer> ranked(const Trial& trial, std::vector<MoveOffer> offers) const;
 
   const Forms& forms_;
   const Subgraph& given_;

@@ -129,3 +129,13 @@ def test_the_build_keeps_the_verifier_from_what_it_checks(tmp_path):
         assert f"may not include {header}" in " ".join(refused.stdout.split())
     verifier.write_text(clean)
     assert check().returncode == 0
+
+
+def test_no_two_headers_define_one_type():
+    """The linker would silently take the inline functions of one for both."""
+    homes = {}
+    for path in ROOT.glob("core/**/*.hpp"):
+        text = path.read_text()
+        namespaces = re.findall(r"^namespace (\S+) \{", text, re.M)[:1]
+        for name in re.findall(r"^(?:struct|class|enum class) (\w+)[^;\n]*\{", text, re.M):
+            assert homes.setdefault((*namespaces, name), path) == path
