@@ -40,6 +40,7 @@ LAYERS = {
     "RESHAPE to fewer rows": lambda net, x: net.depthwise2d(net.reshape(x, (1, 12, 12, 16))),
     "PACK": lambda net, x: net.pack_twice(x, 3),
     "GATHER": lambda net, x: net.gather(x, [15, 0, 3, 3], 3),
+    "GATHER along the rows": lambda net, x: net.gather(x, [r ^ 1 for r in range(2, 24)], 1),
     "FULLY_CONNECTED": lambda net, x: net.dense_on_channels(x, 12),
 }
 
