@@ -35,12 +35,12 @@ bool is_image(const Tensor& tensor) { return tensor.shape.size() == 4 && has_row
 std::int32_t width_of(const Tensor& image) { return image.shape[kColumnAxis]; }
 
 /// Returns whether each column of the output follows from the same column of the inputs.
-bool keeps_columns(const Operator& op) {
+bool keeps_columns(const Subgraph& subgraph, const Operator& op) {
   const std::int64_t axis = (op.options.integer("axis") + 4) % 4;
   const Access access = op.kind().access;
   return access == Access::elementwise || access == Access::last_axis ||
          (op.code == OpCode::CONCATENATION && axis == 3) ||
-         (op.code == OpCode::GATHER && axis == 1);
+         (op.code == OpCode::GATHER && axis == 1 && is_image(subgraph.tensors[op.inputs[0]]));
 }
 
 std::optional<Piece> window_piece(const Subgraph& subgraph, const Operator& op, Columns written) {
@@ -61,7 +61,7 @@ std::optional<Piece> window_piece(const Subgraph& subgraph, const Operator& op, 
 
 std::optional<Piece> piece_of(const Subgraph& subgraph, const Operator& op, Columns written) {
   if (op.kind().access == Access::window) return window_piece(subgraph, op, written);
-  if (!keeps_columns(op)) return {};
+  if (!keeps_columns(subgraph, op)) return {};
   Piece piece{op, written, written};
   const std::size_t operands = op.code == OpCode::GATHER ? 1 : op.inputs.size();
   for (std::size_t slot = 0; slot < operands; ++slot) {

@@ -10,7 +10,7 @@ from support import checks, cli, corpus, emitted, firmware, litert
 from support.float_math import Window
 from support.inputs import inputs_of
 from support.long_lived import THREE, TWO, Blocks, random_long_lived
-from support.model import Quantization, constant
+from support.model import Options, Quantization, Tensor, constant
 from support.paths import EXAMPLE
 from support.run import run_model
 
@@ -83,6 +83,20 @@ def test_a_skip_from_a_streamed_input_keeps_a_copy_of_it(tmp_path):
     assert plan["warnings"] == []
     assert plan["arena_bytes"] < 32 * 32 * 48 // 2
     assert_exact(model, "mcu", *flags)
+
+
+def test_strips_do_not_take_a_lookup_table_for_an_image(tmp_path):
+    """This GATHER along axis 1 gets its columns from its indices."""
+    net = Blocks((12, 160, 4), dtype="float32")
+    indices = Tensor((12, 160, 4), "int32")
+    net.graph.inputs = [indices]
+    operands = [constant([[0.5, -1]], "float32"), indices]
+    y = net._add("GATHER", operands, net.image.samples, Options("Gather", axis=1))
+    y = net.mix(net.mix(y, 8, THREE), 8, THREE)
+    model = net.finish(net.mix(y, 1, THREE, Window(TWO))).save(tmp_path / "m.tflite")
+    feed = [net.rng.integers(0, 2, indices.shape, np.int32)]
+    found = run_model(model, feed, "mcu", "--check", *TWICE)
+    np.testing.assert_allclose(found[0], litert.run(model, feed)[0], atol=1e-5)
 
 
 def test_a_gate_gets_a_pass_of_its_own(tmp_path):
