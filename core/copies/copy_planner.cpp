@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/copies/fast_cascades.hpp"
+#include "core/copies/gaps.hpp"
 #include "core/copies/split_search.hpp"
 #include "core/copies/tile_search.hpp"
 #include "core/copies/weight_search.hpp"
@@ -76,6 +77,16 @@ std::vector<SharingOptions> without_work_in_place(std::vector<SharingOptions> sh
   return sharing;
 }
 
+Plan verified_successor(const Plan& before, Workload workload, const Placed& placed) {
+  if (const auto faults = verify(workload, placed.lowering->program, placed.placement);
+      !faults.empty())
+    throw std::logic_error("the plan failed verification: " + faults.front().message);
+  Plan plan = assemble_plan(std::move(workload), *placed.lowering, placed.placement, before.budget);
+  plan.baseline_bytes = before.baseline_bytes;
+  plan.bound = before.bound;
+  return plan;
+}
+
 class CopyPlanner {
  public:
   CopyPlanner(const Plan& plan, const Target& target, const PlanOptions& options)
@@ -94,12 +105,7 @@ class CopyPlanner {
     ask_weights_in_flash(workload_, target_, banks_);
     consider(copy_weights_into_gaps(workload_, best_, banks_));
     if (best_.lowering == start_) return {};
-    if (const auto faults = verify(workload_, best_.lowering->program, best_.placement);
-        !faults.empty())
-      throw std::logic_error("the plan failed verification: " + faults.front().message);
-    Plan plan = assemble_plan(std::move(workload_), *best_.lowering, best_.placement, plan_.budget);
-    plan.baseline_bytes = plan_.baseline_bytes;
-    plan.bound = plan_.bound;
+    Plan plan = verified_successor(plan_, std::move(workload_), best_);
     if (!has_other_cascades_) plan.trade_off = plan_.trade_off;
     return plan;
   }
@@ -253,6 +259,18 @@ std::optional<Plan> plan_with_copies(const Plan& plan, const Target& target,
     return {};
   }
   return CopyPlanner(plan, target, options).plan();
+}
+
+Plan without_copies_from_flash(Plan plan) {
+  if (plan.schedule.fetches.empty() || plan.workload.profile.copies.storage) return plan;
+  Schedule schedule = plan.schedule;
+  schedule.fetches.clear();
+  const Gaps gaps(plan.workload, {std::make_shared<const Lowering>(plan), plan.placement}, {});
+  Plan other = verified_successor(plan, plan.workload, gaps.with(std::move(schedule)));
+  other.trade_off = std::move(plan.trade_off);
+  other.footprint = plan.footprint;
+  hold_to(plan.budgets, other);
+  return other;
 }
 
 }  // namespace toolkit

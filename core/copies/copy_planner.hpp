@@ -13,4 +13,8 @@ namespace toolkit {
 std::optional<Plan> plan_with_copies(const Plan& plan, const Target& target,
                                      const PlanOptions& options);
 
+/// Returns the plan with all weights read in flash, held to its budgets again. It keeps its
+/// footprint, which is then a bound. Weights in storage stay as they are.
+Plan without_copies_from_flash(Plan plan);
+
 }  // namespace toolkit

@@ -4,6 +4,7 @@
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/output_guard.hpp"
+#include "core/copies/copy_planner.hpp"
 #include "core/firmware/footprint.hpp"
 #include "core/firmware/known_runs.hpp"
 #include "core/report/summary.hpp"
@@ -21,6 +22,12 @@ std::vector<const Plan*> plans_of(const std::vector<PlannedFile>& files) {
 
 std::vector<Region> regions_of(const std::vector<PlannedFile>& files) {
   return map_memories(plans_of(files));
+}
+
+/// Kernels need their weights at fixed addresses, which a caller's arena does not have.
+PlannedFile suited_to(const FirmwareRequest& wanted, PlannedFile file) {
+  if (wanted.options.caller_arena) file.plan = without_copies_from_flash(std::move(file.plan));
+  return file;
 }
 
 /// The request, with each memory and the budget smaller by the state that the other models keep.
@@ -75,7 +82,7 @@ void replan(std::size_t index, std::uint64_t flash_to_save, const FirmwareReques
   if (flash_to_save != 0) {
     smaller.options.budgets.flash_bytes = excess(file.plan.footprint.flash_bytes(), flash_to_save);
   }
-  file = read_and_plan(wanted.models[index], smaller);
+  file = suited_to(wanted, read_and_plan(wanted.models[index], smaller));
   for (std::size_t memory = 0; memory < planned.regions.size(); ++memory)
     file.plan.workload.profile.memories[memory] = planned.regions[memory].memory;
   file.plan.budget = request.options.budget;
@@ -150,7 +157,8 @@ PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& requ
                               const FilePlanner& read_and_plan) {
   PlannedFirmware planned;
   for (const std::string& path : wanted.models) {
-    const PlannedFile& file = planned.files.emplace_back(read_and_plan(path, request));
+    const PlannedFile& file =
+        planned.files.emplace_back(suited_to(wanted, read_and_plan(path, request)));
     if (!file.plan.fits())
       planned.misfit += misfit_report(file.plan, file_name(path)) + file.advice;
   }
@@ -162,6 +170,7 @@ PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& requ
 PlannedFirmware firmware_of_plans(const FirmwareRequest& wanted, std::vector<PlannedFile> files) {
   PlannedFirmware planned{.files = std::move(files), .is_stored = true};
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    planned.files[i] = suited_to(wanted, std::move(planned.files[i]));
     const Plan& plan = planned.files[i].plan;
     if (!plan.fits()) planned.misfit += misfit_report(plan, file_name(wanted.models[i]));
   }

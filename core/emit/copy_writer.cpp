@@ -153,12 +153,10 @@ CopyWriter::CopyWriter(const ModelInterface& model, const Target& target,
       }
     }
   }
-  if (!model.shared.caller_arena) return;
-  if (!readers_.empty() && model.workload().profile.copies.storage) {
+  if (model.shared.caller_arena && !readers_.empty()) {
     throw UsageError("--caller-arena cannot be used with weights in storage: kernels need their ",
                      "weights at fixed addresses");
   }
-  readers_.clear();  // They are read in flash, as without the copies.
 }
 
 KernelText CopyWriter::kernel(const Call& call, bool in_band) {
@@ -288,9 +286,8 @@ std::string CopyWriter::unless_failed(const std::string& call) const {
 }
 
 std::string CopyWriter::start(const Copy& copy) {
-  const auto reader = readers_.find(copy.to);
-  if (reader == readers_.end()) return "";
-  const std::string& block = written(*reader->second.first, reader->second.second).block;
+  const auto [reader, in_band] = readers_.at(copy.to);
+  const std::string& block = written(*reader, in_band).block;
   const std::string source =
       model_.workload().profile.copies.storage
           ? cat("NULL, ", supplies_.add_stored(block, program_.buffers[copy.to].alignment))
@@ -305,7 +302,7 @@ std::string CopyWriter::start(const Copy& copy) {
 }
 
 std::string CopyWriter::wait(const Wait& wait) const {
-  if (readers_.empty() || wait.channel != kWeightsChannel) return "";
+  if (wait.channel != kWeightsChannel) return "";
   return unless_failed(
       cat(model_.shared.name, "_copy_wait(", model_.shared.macro, "_WEIGHT_CHANNEL)"));
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/cost/spent_inputs.hpp"
+#include "core/emit/copy_writer.hpp"
 
 namespace toolkit {
 namespace {
@@ -80,10 +81,15 @@ std::string spoil_inputs(const ModelInterface& model, const Addresses& addresses
 }
 
 /// Some layers have then updated their state, and others have not.
-std::string reset_if_stopped(const ModelInterface& model) {
-  const bool can_stop = model.shared.hook || model.shared.streams || model.takes_sink();
-  if (!can_stop || !has_state(model.plan().program)) return "";
-  return cat("if (status == ", model.shared.macro, "_STOPPED) ", model.model.name, "_reset(",
+std::string reset_if_cut_short(const ModelInterface& model) {
+  const Program& program = model.plan().program;
+  std::vector<std::string> causes;
+  if (model.shared.hook || model.shared.streams || model.takes_sink())
+    causes.push_back(cat("status == ", model.shared.macro, "_STOPPED"));
+  if (uses_copy_hooks(program) || !devices_of(model.plan()).empty())
+    causes.push_back(cat("status == ", model.shared.macro, "_DEVICE_FAILED"));
+  if (causes.empty() || !has_state(program)) return "";
+  return cat("if (", join(causes, " || "), ") ", model.model.name, "_reset(",
              pass(model.shared.memory_parameters("tk_")), ");\n");
 }
 
@@ -92,7 +98,7 @@ std::string invoke_functions(const ModelInterface& model, const Addresses& addre
   const std::string body =
       cat("if (tk_is_misplaced()) return ", model.shared.macro, "_MISPLACED;\n",
           reset_if_fresh(model), "const int status = ", run, ";\n", spoil_inputs(model, addresses),
-          reset_if_stopped(model), "return status;\n");
+          reset_if_cut_short(model), "return status;\n");
   const std::string head = cat("int ", model.model.name, "_invoke");
   const std::vector<Parameter> parameters = model.invoke_parameters("tk_");
   if (!model.model.self_test) return public_function(head, parameters, body);

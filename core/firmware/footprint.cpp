@@ -113,9 +113,10 @@ class CodeCounter {
       if (buffer.role == Role::state && buffer.in_arena) cleared.push_back(buffer.size);
     }
     if (!cleared.empty()) bytes_ += host_.state;
+    // The compiler may copy the reset into the three functions that call it, and after a failure.
+    const bool can_fail = uses_copy_hooks(program_) || !devices_of(model_.plan()).empty();
     for (const std::uint64_t size : cleared) {
-      // The compiler may copy the reset into the three functions that call it.
-      bytes_ += 4 * (size == 4 ? host_.copy / 2 : host_.copy);
+      bytes_ += (can_fail ? 5 : 4) * (size == 4 ? host_.copy / 2 : host_.copy);
       if (size != 4) shared_.add("memset", host_.memset);
     }
   }

@@ -131,7 +131,7 @@ std::string firmware_header(const SharedInterface& shared,
       macro_line(macro, "STOPPED", "2 /* by the source or sink of rows, or the hook */"),
       macro_line(macro, "MISPLACED", "3 /* the linker put an arena outside its memory */"),
       macro_line(macro, "DEVICE_FAILED",
-                 "4 /* an accelerator did not start, or a call of it failed */"),
+                 "4 /* an accelerator or a copy hook failed; state is reset */"),
       models.front().model.self_test
           ? macro_line(macro, "WRONG_STEP", "100 /* plus the step; from the self-test */")
           : "",

@@ -167,12 +167,12 @@ class BufferLister {
       buffers[input].role = Role::input;
       buffers[input].permanent = rules_.keep_inputs;
     }
-    pin_edges(workload_, buffers);
     for (const Cascade& cascade : schedule_.cascades) {
       for (const Ring& ring : cascade.rings) {
         buffers[ring.tensor].size = ring.rows * row_bytes(entry.tensors[ring.tensor]);
       }
     }
+    pin_edges(workload_, buffers);
   }
 
   bool takes_ram(const Buffer& buffer, Use use) const {

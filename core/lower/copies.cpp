@@ -222,9 +222,14 @@ void pin_edges(const Workload& workload, std::vector<Buffer>& tensors) {
     const std::uint32_t mask = memory != profile.memories.end() && index < 32 ? 1U << index : 0;
     for (const TensorId id : ids) {
       if (workload.graph[TensorRef{workload.entry, id}].is_constant()) continue;
-      tensors[id].memories = tensors[id].allowed_memories() & mask;
-      if (workload.runtime.spreads_over_memories)
-        tensors[id].alignment = std::max(tensors[id].alignment, profile.copies.cache_line);
+      Buffer& edge = tensors[id];
+      edge.memories = edge.allowed_memories() & mask;
+      if (!workload.runtime.spreads_over_memories) continue;
+      const std::uint32_t line = profile.copies.cache_line;
+      edge.alignment = std::max(edge.alignment, line);
+      // The arena holds all of the last line, so that invalidating it spoils nothing beyond.
+      const auto rest_of_line = static_cast<std::uint32_t>(align_up(edge.size, line) - edge.size);
+      edge.over_read = std::max(edge.over_read, rest_of_line);
     }
   };
   const Subgraph& entry = workload.graph.subgraphs[workload.entry];

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import checks, cli, corpus, firmware, tflm
+from support import checks, cli, corpus, firmware, small_models, tflm
 from support.emitted import SANITIZED, STRICT, call, run_folder, run_in_toolkit
 from support.float_math import Window
 from support.inputs import inputs_of
@@ -243,6 +243,54 @@ def test_a_failed_copy_ends_the_run_with_none_under_way(tmp_path):
     run_with_dma(out, inputs_of(model), "-DLATE", "-DFAILING_START=30", exit_code=DEVICE_FAILED)
 
 
+RUNS_ROUND_A_FAILURE = """
+#include <string.h>
+#include "net.h"
+
+static int run(float* result) {
+  for (int i = 0; i < NET_INPUT_0_ELEMENTS; ++i) net_input_0()[i] = 1;
+  const int status = net_invoke();
+  memcpy(result, net_output(0), NET_OUTPUT_0_BYTES);
+  return status;
+}
+
+int main(void) {
+  float first[NET_OUTPUT_0_ELEMENTS], later[NET_OUTPUT_0_ELEMENTS];
+  if (run(first) != NET_OK || run(later) != NET_OK) return 1;
+  if (memcmp(first, later, sizeof first) == 0) return 2;
+  if (run(later) != NET_DEVICE_FAILED || run(later) != NET_OK) return 3;
+  return memcmp(first, later, sizeof first) == 0 ? 0 : 4;
+}
+"""
+
+
+def test_a_failed_copy_leaves_no_half_updated_state(tmp_path):
+    """The first run makes three copies and a later one two, so the sixth is of the third run."""
+    model = small_models.accumulating().save(tmp_path / "m.tflite")
+    out = firmware.emit(model, stored(tmp_path), tmp_path / "out", "--no-rewrite")
+    (out / "main.c").write_text(RUNS_ROUND_A_FAILURE)
+    sources = [out / "main.c", out / "net.c", ROOT / "tests/support/dma_hooks.c"]
+    macros = [f'-DWEIGHTS="{out / "net_weights.bin"}"', "-DFAILING_START=6"]
+    call("gcc", *STRICT, f"-I{out}", *macros, *sources, "-lm", "-o", out / "program")
+    call(out / "program")
+
+
+@pytest.mark.slow
+def test_a_callers_arena_is_priced_without_copies_of_weights(tmp_path):
+    model, profile = layers(tmp_path), board(tmp_path, "64K", flash=SLOW_FLASH, clock="1 MHz")
+    plan = cli.plan(model, profile, *SPEED)
+    assert plan["copied_bytes"] > 0
+    command = ["emit", model, "--name", "net", "-o", tmp_path / "out"]
+    anew = ["--target-profile", profile, *SPEED]
+    in_time = [*command, *anew, "--latency-budget", f"{plan['cycles'] + 1}us"]
+    assert "of weights into" in cli.toolkit(*in_time).stdout
+    cli.toolkit(*in_time, "--caller-arena", exit_code=cli.CANNOT_DEPLOY)
+    feeds = [inputs_of(model)]
+    for flags in (anew, ["--plan", cli.write_json(tmp_path / "plan.json", plan)]):
+        assert "of weights into" not in cli.toolkit(*command, *flags, "--caller-arena").stdout
+        assert run_folder(tmp_path / "out", feeds, ["-O0"]) == run_in_toolkit(model, feeds, "mcu")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "cortex-m55", "riscv32"])
 def test_tuned_kernels_take_tiles_and_packed_weights_from_storage(core, tmp_path):
@@ -278,6 +326,13 @@ def test_a_profile_pins_inputs_and_outputs(flags, tmp_path):
     }
     assert edges == {"input": ("slow", 0), "output": ("fast", 0)}
     assert [b["role"] for b in plan["buffers"] if b["memory"] == "slow"] == ["input"]
+
+
+def test_the_arena_holds_the_last_cache_line_of_a_pinned_input(tmp_path):
+    """The input has 5 x 5 x 3 bytes, and is alone in its memory."""
+    model = layers(tmp_path, shape=(5, 5, 3), windows=((3, 1),))
+    plan = cli.plan(model, board(tmp_path, "64K", input_memory="slow", cache_line=64))
+    assert plan["memories"][1]["arena_bytes"] == 128
 
 
 def test_a_pin_that_cannot_hold_is_explained(tmp_path):
