@@ -252,7 +252,8 @@ class CodeCounter {
       // A band with the rows of the one before it only passes them on.
       const bool is_alike = i != 0 && bands[i]->pace == bands[i - 1]->pace;
       bytes_ += is_alike ? kPassingRows : host_.band;
-      lookups += is_alike ? 0 : 1;
+      // A band that saves rows has the table of the one that restores them.
+      lookups += is_alike || !statements_of_kind<Save>(bands[i]->body).empty() ? 0 : 1;
     }
     bytes_ += host_.loop + host_.band * excess(lookups, kBandsInRegisters);
     const std::size_t slides = sliding_rings(loop).size();

@@ -278,7 +278,7 @@ class SegmentFinder final : public SegmentSupply {
     return segment;
   }
 
-  static Segment with_loop(Segment segment, Cascade cascade, std::uint64_t bytes,
+  static Segment with_loop(const Segment& segment, Cascade cascade, std::uint64_t bytes,
                            std::uint64_t added_cost) {
     return {segment.first, std::make_shared<const Cascade>(std::move(cascade)),
             segment.load + bytes, segment.load_without_overlap + bytes, added_cost};

@@ -5,7 +5,6 @@
 
 #include "plugins/portable/record.hpp"
 #include "plugins/portable/rows/row_calls.hpp"
-#include "plugins/portable/volume/volume.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {

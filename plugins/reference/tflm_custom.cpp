@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "plugins/portable/custom/custom_options.hpp"
+#include "plugins/options/custom_options.hpp"
 #include "plugins/reference/tflm_record.hpp"
 
 namespace toolkit::plugins::tflm {

@@ -208,9 +208,11 @@ def tower(seed):
 @firmware.each_core
 def test_cascades_are_bit_exact(core, tmp_path):
     in_cascades = set()
-    for seed in range(4):
+    for seed in range(5):
         model = tower(seed).save(tmp_path / "tower.tflite")
         plan = check_on_core(model, [inputs_of(model)], core, tmp_path, core)
+        if not plan["planned_for"]["rewrite"]:  # the model as given was smaller
+            continue
         assert "PAD" not in [step["operator"] for step in plan["steps"]]
         in_cascades |= kernels_of(plan, in_cascades=True)
     assert in_cascades == KERNELS

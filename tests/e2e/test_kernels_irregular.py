@@ -301,7 +301,7 @@ def _faults():
     yield "BCQ_GATHER", [scales, signs, index, listed], [Tensor([2, 5])], options, far
 
 
-@pytest.mark.parametrize("fault", _faults(), ids=lambda fault: fault[0])
+@pytest.mark.parametrize("fault", list(_faults()), ids=lambda fault: fault[0])
 def test_a_value_out_of_range_fails_the_run(fault, tmp_path):
     name, inputs, outputs, options, values = fault
     (given,) = (tensor for tensor in inputs if tensor.data is None)

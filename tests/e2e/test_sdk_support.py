@@ -15,9 +15,10 @@ from support.paths import ROOT
 
 # Each folder of plugins/ may include itself, the SDK and these.
 USES = {
-    "reference": set(),
+    "options": set(),
+    "reference": {"options"},
     "costs": set(),
-    "portable": {"costs"},
+    "portable": {"costs", "options"},
     "tuned": {"costs", "portable"},
     "mcu": {"portable", "reference"},
     "linux": {"portable", "reference"},

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "plugins/portable/custom/custom_options.hpp"
+#include "plugins/options/custom_options.hpp"
 #include "plugins/portable/kernels/custom/tkp_custom.h"
 #include "plugins/portable/operators/layer_parts.hpp"
 

@@ -1,8 +1,5 @@
 #include "plugins/portable/emit/work.hpp"
 
-#include "plugins/portable/hybrid/hybrid.hpp"
-#include "plugins/portable/volume/volume.hpp"
-
 namespace toolkit::plugins::portable {
 
 void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs::Work& work) {

@@ -29,9 +29,11 @@ struct Counting {
 void count_copies(double copies, std::int64_t bytes, costs::Work& work);
 
 void count_custom_work(const Counting& counting);
+void count_hybrid_work(const Counting& counting);
 void count_irregular_work(const Counting& counting);
 void count_layer_work(const Counting& counting);
 void count_map_work(const Counting& counting);
 void count_move_work(const Counting& counting);
+void count_volume_work(const Counting& counting);
 
 }  // namespace toolkit::plugins::portable

@@ -1,5 +1,5 @@
-#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/kernels/layers/tkp_layers.h"
+#include "plugins/portable/operators/hybrid.hpp"
 #include "plugins/portable/operators/layer_parts.hpp"
 
 // It picks the kernel of a family for the operator's arithmetic.

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/kernels/tkp_move.h"
+#include "plugins/portable/operators/hybrid.hpp"
 #include "plugins/portable/operators/movement.hpp"
 
 namespace toolkit::plugins::portable {

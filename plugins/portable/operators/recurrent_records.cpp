@@ -1,7 +1,7 @@
 #include <cfloat>
 
-#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/kernels/layers/tkp_recurrent.h"
+#include "plugins/portable/operators/hybrid.hpp"
 #include "plugins/portable/operators/layer_parts.hpp"
 
 namespace toolkit::plugins::portable {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
-#include "plugins/portable/hybrid/hybrid.hpp"
 #include "plugins/portable/operators/elementwise.hpp"
+#include "plugins/portable/operators/hybrid.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {

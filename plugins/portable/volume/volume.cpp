@@ -1,11 +1,13 @@
-#include "plugins/portable/volume/volume.hpp"
+// These are CONV_3D and CONV_3D_TRANSPOSE.
 
 #include <array>
 #include <string>
 
 #include "plugins/costs/windows.hpp"
+#include "plugins/portable/emit/work.hpp"
 #include "plugins/portable/kernels/volume/tkp_volume.h"
 #include "plugins/portable/operators/layer_parts.hpp"
+#include "plugins/portable/record.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {

@@ -148,6 +148,8 @@ def _litert_is_unfit(draw: Draw) -> bool:
     first, *others = draw.graph.operators[0].inputs or [None]
     if not first or not first.quantization:
         return False
+    if draw.name == "DEPTHWISE_CONV_2D" and first.type == "int16":  # it takes int4 for int8
+        return any(t and t.type == "int4" for t in others)
     if draw.name == "SVDF":  # it takes any state for int16
         return any(t and t.variable and t.type == "int8" for t in others)
     if draw.graph.outputs[0].type == "bool":  # comparisons overflow, or drop bits of int16

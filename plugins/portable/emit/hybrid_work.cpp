@@ -2,7 +2,8 @@
 #include <cmath>
 
 #include "plugins/costs/windows.hpp"
-#include "plugins/portable/hybrid/hybrid.hpp"
+#include "plugins/portable/emit/work.hpp"
+#include "plugins/portable/operators/hybrid.hpp"
 
 namespace toolkit::plugins::portable {
 namespace {

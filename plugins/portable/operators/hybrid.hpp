@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "plugins/portable/emit/work.hpp"
 #include "plugins/portable/kernels/hybrid/tkp_hybrid.h"
 #include "plugins/portable/operators/layer_parts.hpp"
 
@@ -38,7 +37,5 @@ void set_hybrid_weighting(LayerOf<Params>* layer, const sdk::Operator& op, std::
 LayerPointer build_hybrid_embedding(const sdk::Operator& op);
 /// It builds a DEQUANTIZE of int4, or with a scale for each channel.
 LayerPointer build_weight_decoding(const sdk::Operator& op);
-
-void count_hybrid_work(const Counting& counting);
 
 }  // namespace toolkit::plugins::portable

@@ -1,4 +1,4 @@
-#include "plugins/portable/hybrid/hybrid.hpp"
+#include "plugins/portable/operators/hybrid.hpp"
 
 #include <algorithm>
 #include <cmath>
