@@ -63,7 +63,7 @@ std::string advice_on_unsupported(const Workload& workload) {
   if (!custom_names.empty()) {
     advice = cat(emits ? "\nTo run a custom operator with a C function of your own"
                        : "\nIf you register a kernel of your own for a custom operator",
-                 ", add these lines to the profile, or to a new one with \"extends\": \"",
+                 R"(, add these lines to the profile, or to a new one with "extends": ")",
                  printable(workload.profile.name), "\":\n", declaring_lines(custom_names, emits));
   }
   advice += emits

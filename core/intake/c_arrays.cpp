@@ -87,8 +87,9 @@ class Lexer {
 /// Reads a number of at most `most_digits` from the start of `text`, and removes it.
 std::optional<unsigned> take_number(std::string_view& text, int base, std::size_t most_digits) {
   unsigned value = 0;
+  const std::string_view digits = text.substr(0, most_digits);
   const auto [end, error] =
-      std::from_chars(text.data(), text.data() + std::min(text.size(), most_digits), value, base);
+      std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
   text.remove_prefix(end - text.data());
   return error == std::errc() && value <= UINT8_MAX ? std::optional(value) : std::nullopt;
 }

@@ -95,7 +95,8 @@ class LastItemPath {
           std::ranges::count(op.inputs, held.tensor) != 1) {
         return false;
       }
-      if ((indices_ = indices_of_only_item(caller_, op, held))) return true;
+      indices_ = indices_of_only_item(caller_, op, held);
+      if (indices_) return true;
       const std::optional<std::size_t> axis = axis_after(caller_, op, held.axis);
       if (!axis) return false;
       holders_.push_back({op.outputs[0], *axis});

@@ -30,11 +30,17 @@ void feed_model(const Bytes& input) {
   Profile profile = fixtures().profiles[one_of(fixtures().profiles.size())];
   profile.goal = one_of(4) == 0 ? Goal::speed : Goal::size;
   Rules rules{.allow_unsupported = one_of(2) == 0, .rewrite = one_of(2) == 0};
-  bool Rules::* const switches[] = {
-      &Rules::overlap,          &Rules::keep_inputs,         &Rules::external_inputs,
-      &Rules::stream_input,     &Rules::stream_output,       &Rules::int8_edges,
-      &Rules::int8_edges,       Rules::writes_tiles,         &Rules::constants_in_arena,
-      &Rules::external_scratch, &Rules::channels_last_edges, &Rules::logits};
+  bool Rules::* const switches[] = {&Rules::overlap,
+                                    &Rules::keep_inputs,
+                                    &Rules::external_inputs,
+                                    &Rules::stream_input,
+                                    &Rules::stream_output,
+                                    &Rules::int8_edges,
+                                    &Rules::writes_tiles,
+                                    &Rules::constants_in_arena,
+                                    &Rules::external_scratch,
+                                    &Rules::channels_last_edges,
+                                    &Rules::logits};
   if (const std::size_t i = one_of(2 * std::size(switches)); i < std::size(switches))
     rules.*switches[i] = true;
   if (one_of(4) == 0) profile.memories = {{"fast", 512}, {"slow", {}, 0, 2}};
