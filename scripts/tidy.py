@@ -75,11 +75,17 @@ RISCV_TARGET = (
     "-isystem/usr/lib/picolibc/riscv64-unknown-elf/include",
 )
 
+# These stand in for the emitted header that it is compiled with.
+COPY_HOOKS = "tests/support/dma_hooks.c"
+COPY_MACROS = ("-DNET_TILE_CHANNEL=0", "-DNET_WEIGHT_CHANNEL=1", "-DNET_CACHE_LINE=32")
+
 Flags = tuple[str, ...]
 
 
 def firmware_flags(file: Path) -> list[Flags]:
     """Returns the flags for each core, or none if the file is not firmware."""
+    if file.match(COPY_HOOKS):
+        return [("-std=c99", *COPY_MACROS)]
     if file.match(RISCV_FIRMWARE):
         host = ("-std=c99", "-DTKR_IN_PLUGIN", *(f"-I{ROOT / name}" for name in INCLUDED))
         return [host, (*RISCV_TARGET, *host)]

@@ -55,7 +55,14 @@ def tiles_of(plan):
 def run_with_dma(out: Path, feed, *macros, exit_code=0):
     """Returns the outputs, the bytes copied, and the steps that ran beside a copy of weights."""
     files = [f'-DWEIGHTS="{out / "net_weights.bin"}"', f'-DCOUNTS="{out / "counts"}"']
-    hooks = [f"-I{out}", str(ROOT / "tests/support/dma_hooks.c"), "-DNET_TRACE", *files, *macros]
+    hooks = [
+        f"-include{out}/net.h",
+        str(ROOT / "tests/support/dma_hooks.c"),
+        "-DNET_TRACE",
+        *files,
+        *macros,
+    ]
+    hooks.append("-D_POSIX_C_SOURCE=200112L")  # The header now comes before the program's own.
     outputs = run_folder(out, [feed], ["-Og", *SANITIZED[1:], *hooks], exit_code)
     return outputs, *map(int, (out / "counts").read_text().split())
 
@@ -271,7 +278,7 @@ def test_a_failed_copy_leaves_no_half_updated_state(tmp_path):
     (out / "main.c").write_text(RUNS_ROUND_A_FAILURE)
     sources = [out / "main.c", out / "net.c", ROOT / "tests/support/dma_hooks.c"]
     macros = [f'-DWEIGHTS="{out / "net_weights.bin"}"', "-DFAILING_START=6"]
-    call("gcc", *STRICT, f"-I{out}", *macros, *sources, "-lm", "-o", out / "program")
+    call("gcc", *STRICT, f"-include{out}/net.h", *macros, *sources, "-lm", "-o", out / "program")
     call(out / "program")
 
 

@@ -1,12 +1,12 @@
 /* Copy hooks for a network that was emitted with `--name net`. They act as a DMA that finishes as
  * late as the wait allows if LATE is defined, and otherwise at once. With WEIGHTS, that file is the
  * storage. With FAILING_START, the start of that number fails. With COUNTS, that file gets the
- * bytes copied, and the number of steps that ran while weights were on their way. */
+ * bytes copied, and the number of steps that ran while weights were on their way.
+ * Compile it with `-include net.h`. */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "net.h"
 
 enum { kChannels = 2, kMostQueued = 1024 };
 

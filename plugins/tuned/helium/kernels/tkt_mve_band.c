@@ -1,9 +1,8 @@
 /* This kernel takes a band of a sequence, which is an image of one column. The band's rows lie one
  * after the other, so the loops take them as the pixels of one row. Its scratch holds a pointer for
  * each tap, or the patches. */
-#ifndef TKT_MVE_H
+/* NOLINTNEXTLINE(bugprone-suspicious-include) */
 #include "tkt_mve_patches.c"
-#endif
 
 typedef struct tkt_mve_band_params {
   tkt_mve_loops loops;
