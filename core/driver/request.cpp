@@ -2,21 +2,18 @@
 
 #include "core/base/error.hpp"
 #include "core/driver/pipeline.hpp"
+#include "core/target/core_timing.hpp"
 
 namespace toolkit {
 namespace {
 
-/// Tight loops that are not worth their time are still better than a plan that does not fit.
-Plan plan_to_fit(const ModelFile& model, const Targets& targets, const Rules& rules,
-                 PlanOptions options) {
-  Plan plan = plan_model(model, targets, rules, options);
-  if (plan.shortfall_bytes == 0 || plan.shortfall_bytes > plan.totals.ram_bytes / 3 ||
-      !plan.workload.runtime.tiles || options.strategy != Strategy::search || options.seconds) {
-    return plan;
-  }
-  options.bytes_per_percent = 0;
-  Plan tighter = plan_model(model, targets, rules, options);
-  return tighter.fits() ? std::move(tighter) : std::move(plan);
+/// The smallest cores come with the least RAM, so there it is worth more time.
+PlanOptions for_core(PlanOptions options, const Profile& profile) {
+  constexpr std::uint64_t kBytesPerPercentOnSmallCores = 32;
+  const std::optional<TimedCore> core = timed_core(profile);
+  if (core && (*core == TimedCore::m0plus || is_riscv(*core)))
+    options.bytes_per_percent = kBytesPerPercentOnSmallCores;
+  return options;
 }
 
 }  // namespace
@@ -46,7 +43,8 @@ Plan plan_request(const ModelFile& model, const Request& request) {
   rules.rewrite = request.rewrite.value_or(request.runtime.takes_any_graph &&
                                            request.options.strategy == Strategy::search);
   return with_context(model.origin, [&] {
-    return plan_to_fit(model, {target, reference}, rules, request.options);
+    return plan_model(model, {target, reference}, rules,
+                      for_core(request.options, request.profile));
   });
 }
 
