@@ -3,7 +3,7 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache
   libboost-dev libboost-program-options-dev
-  libflatbuffers-dev flatbuffers-compiler nlohmann-json3-dev
+  libflatbuffers-dev flatbuffers-compiler nlohmann-json3-dev libprotozero-dev
   libxnnpack-dev libpthreadpool-dev
 )
 TEST_PACKAGES=(

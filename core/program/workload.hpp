@@ -11,6 +11,7 @@
 #include "core/graph/graph.hpp"
 #include "core/graph/resources.hpp"
 #include "core/program/buffer.hpp"
+#include "core/program/hop.hpp"
 #include "core/target/target.hpp"
 
 namespace toolkit {
@@ -37,6 +38,8 @@ struct Rules {
   std::vector<OperatorId> channel_splits;
   std::int32_t channel_parts = 8;  // Each is split into so many parts, at most.
   bool time_as_rows = false;       // Rewriting gives the entry's sequences a row for each step.
+  std::int32_t hop = 0;            // The inputs are windows that slide by so many frames a run.
+  std::optional<std::int32_t> hop_axis;   // Time runs along this axis of the inputs.
   std::vector<std::string> input_shapes;  // Each is as --input-shape takes it.
   std::vector<std::string> from;          // These tensors become the entry's inputs.
   std::vector<std::string> to;            // These become its outputs.
@@ -85,6 +88,7 @@ struct Workload {
   std::optional<Order> fixed_order;
   std::map<BufferId, BufferDemand> demands;
   std::optional<Bookkeeping> bookkeeping;
+  std::optional<Hop> hop;
   std::vector<std::string> warnings;
   std::vector<Change> changes;            // These made `graph` of the model as given.
   std::vector<std::string> edge_changes;  // These inputs and outputs changed shape or meaning.
