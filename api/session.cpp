@@ -1,8 +1,10 @@
 #include "toolkit/session.hpp"
 
 #include <boost/dll/runtime_symbol_info.hpp>
+#include <utility>
 
 #include "core/base/error.hpp"
+#include "core/base/limits.hpp"
 #include "core/cost/spent_inputs.hpp"
 #include "core/driver/plan_file.hpp"
 #include "core/program/recompute_limit.hpp"
@@ -40,6 +42,15 @@ Request request_of(const SessionOptions& options, const ModelOptions& model_opti
                         .options = {.budget = options.budget},
                         .goal = goal_of(options.optimize)};
   return with_target(request, options.profile, find_plugins(options.plugin_paths, LoadTrial::none));
+}
+
+Request with_hop(Request request, const HopOptions& hop) {
+  if (hop.frames < 1) throw UsageError("a hop has ", hop.frames, " frames, and needs at least 1");
+  if (hop.axis && (*hop.axis < 0 || *hop.axis >= static_cast<std::int32_t>(limits::kRank)))
+    throw UsageError("the axis of time is ", *hop.axis, ", not from 0 to ", limits::kRank - 1);
+  request.rules.hop = hop.frames;
+  request.rules.hop_axis = hop.axis;
+  return request;
 }
 
 PlannedFile fitting_plan(const std::string& path, const Request& request) {
@@ -94,6 +105,7 @@ struct Session::State {
   std::vector<SpentBytes> spent = spent_inputs(plan.program, plan.placement);
   std::map<std::size_t, std::span<const std::byte>> bound_inputs;
   std::map<std::size_t, std::span<std::byte>> bound_outputs;
+  std::int64_t runs_since_reset = 0;
 };
 
 Session::Session(const std::string& model_path, const SessionOptions& options)
@@ -102,6 +114,11 @@ Session::Session(const std::string& model_path, const SessionOptions& options)
 Session::Session(const std::string& model_path, const SessionOptions& options,
                  const ModelOptions& model_options)
     : state_(std::make_unique<State>(model_path, request_of(options, model_options))) {}
+
+Session::Session(const std::string& model_path, const SessionOptions& options,
+                 const ModelOptions& model_options, const HopOptions& hop)
+    : state_(
+          std::make_unique<State>(model_path, with_hop(request_of(options, model_options), hop))) {}
 
 Session::~Session() = default;
 Session::Session(Session&& other) noexcept = default;
@@ -154,7 +171,10 @@ void Session::limit_iterations(std::uint64_t most) { state_->executor.limit_iter
 void Session::invoke() {
   for (const auto& [index, memory] : state_->bound_inputs)
     std::ranges::copy(memory, input(index).begin());
+  // A run that throws leaves a gap in the window, which must then fill again.
+  const std::int64_t runs = std::exchange(state_->runs_since_reset, 0);
   state_->executor.invoke();
+  state_->runs_since_reset = runs + 1;
   for (const auto& [start, size] : state_->spent) {
     const Span memory = state_->executor.storage().memory(start.memory);
     std::ranges::fill(memory.subspan(start.offset, size), 0x5A);
@@ -163,6 +183,14 @@ void Session::invoke() {
     std::ranges::copy(output(index), memory.begin());
 }
 
-void Session::reset() { state_->executor.reset(); }
+void Session::reset() {
+  state_->executor.reset();
+  state_->runs_since_reset = 0;
+}
+
+bool Session::has_full_window() const {
+  const std::optional<Hop>& hop = state_->plan.workload.hop;
+  return state_->runs_since_reset >= (hop ? hop->hops_to_fill() : 1);
+}
 
 }  // namespace toolkit

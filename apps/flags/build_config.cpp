@@ -122,7 +122,10 @@ class ConfigReader {
   std::vector<std::string> values_of(const Flag& flag, const JsonReader& json) const {
     if (flag.value.empty()) return std::vector<std::string>(json.boolean() ? 1 : 0);
     if (flag.value == "SIZE") return {std::to_string(json.size())};
-    if (flag.value == "SECONDS" || flag.value == "FACTOR") return {std::to_string(json.number())};
+    if (flag.value == "SECONDS" || flag.value == "FACTOR" || flag.value == "RATE")
+      return {std::to_string(json.number())};
+    if (flag.value == "FRAMES" || flag.value == "AXIS")
+      return {std::to_string(json.integer(0, INT32_MAX))};
     if (!flag.repeatable) return {json.text()};
     const bool takes_paths = flag.value.starts_with("FILE") || flag.value.starts_with("DIR");
     std::vector<std::string> values;

@@ -4,6 +4,7 @@
 
 #include "apps/common/search_monitor.hpp"
 #include "core/base/error.hpp"
+#include "core/base/limits.hpp"
 #include "core/program/recompute_limit.hpp"
 #include "core/shapes/input_shapes.hpp"
 #include "core/target/profile_files.hpp"
@@ -24,6 +25,30 @@ double max_recompute_from(const Arguments& arguments) {
                    ", such as 1.25, not ", in_quotes(text));
 }
 
+std::optional<std::int32_t> whole_number_from(const Arguments& arguments, const std::string& flag,
+                                              std::int32_t least, std::int32_t most) {
+  const std::optional<std::string> text = arguments.text(flag);
+  if (!text) return {};
+  std::int32_t number = 0;
+  const char* end = text->data() + text->size();
+  const auto [rest, error] = std::from_chars(text->data(), end, number);
+  if (error == std::errc() && rest == end && number >= least && number <= most) return number;
+  throw UsageError("--", flag, " takes a whole number from ", least, " to ", grouped(most),
+                   ", not ", in_quotes(*text));
+}
+
+std::optional<double> hop_rate_from(const Arguments& arguments) {
+  const std::optional<std::string> text = arguments.text("hop-rate");
+  if (!text) return {};
+  constexpr double kHighest = 1e9;
+  double rate = 0;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, rate).ptr == end && rate > 0 && rate <= kHighest)
+    return rate;
+  throw UsageError("--hop-rate takes the hops in a second, such as 50 or 12.5, not ",
+                   in_quotes(*text));
+}
+
 Rules rules_from(const Arguments& arguments) {
   return {.signature = arguments.text("signature").value_or(""),
           .overlap = arguments.has("overlap"),
@@ -39,6 +64,8 @@ Rules rules_from(const Arguments& arguments) {
           .int8_edges = arguments.choice("io-type", {"int8"}).has_value(),
           .writes_tiles = arguments.has("tile"),
           .max_recompute = max_recompute_from(arguments),
+          .hop = whole_number_from(arguments, "hop", 1, INT32_MAX).value_or(0),
+          .hop_axis = whole_number_from(arguments, "hop-axis", 0, limits::kRank - 1),
           .input_shapes = input_shapes_from(arguments),
           .from = arguments.all("from"),
           .to = arguments.all("to")};
@@ -60,7 +87,8 @@ PlanOptions options_from(const Arguments& arguments) {
       .budget = arguments.size("budget"),
       .budgets = {.flash_bytes = arguments.size("flash-budget"),
                   .latency = duration_from(arguments, "latency-budget"),
-                  .gap = duration_from(arguments, "max-gap")},
+                  .gap = duration_from(arguments, "max-gap"),
+                  .hop_rate = hop_rate_from(arguments)},
       .seconds = time_limit(arguments)};
 }
 
@@ -108,6 +136,9 @@ std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
       {"max-gap", "TIME", "a limit on the time between two calls of emit's --hook, such as 2ms"},
       {"max-recompute", "FACTOR",
        "to save RAM, allow so many times the model's multiply-accumulates; 1 by default"},
+      {"hop", "FRAMES", "the input is a window that slides by so many frames a run"},
+      {"hop-axis", "AXIS", "the input's axis of time, from 0; by default it is found"},
+      {"hop-rate", "RATE", "hops a second, for the share of the core that the summary gives"},
       {"optimize", "GOAL", "size or speed; the profile gives the default", false, goal_names()},
       {"strategy", "NAME", "search (default), or greedy-by-size: the baseline", false,
        strategy_names()},
@@ -163,6 +194,9 @@ void check_plan_stands_alone(const Arguments& arguments) {
 Request read_planning_flags(const Arguments& arguments, Runtime runtime) {
   Request request{
       .runtime = runtime, .rules = rules_from(arguments), .options = options_from(arguments)};
+  for (const char* flag : {"hop-axis", "hop-rate"}) {
+    if (arguments.has(flag) && !arguments.has("hop")) throw UsageError("--", flag, " needs --hop");
+  }
   if (arguments.has("rewrite")) request.rewrite = true;
   if (arguments.has("no-rewrite")) {
     if (request.rewrite) throw UsageError("--rewrite and --no-rewrite exclude each other");

@@ -14,6 +14,8 @@ struct Budgets {
   std::optional<std::uint64_t> flash_bytes;  // The profile's flash holds too.
   std::optional<double> latency;             // These two are in seconds.
   std::optional<double> gap;
+  /// So many hops come in a second. It limits nothing: a plan only reports its share of the core.
+  std::optional<double> hop_rate;
 };
 
 /// These are the budgets for one profile.

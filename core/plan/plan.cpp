@@ -37,6 +37,12 @@ std::uint64_t kernel_repeats(const Plan& plan) {
   return macs;
 }
 
+std::optional<double> share_of_core(const Plan& plan) {
+  const std::optional<double> time = milliseconds_of(plan.totals.cost, plan.workload.profile);
+  if (!plan.budgets.hop_rate || !plan.totals.is_timed || !time) return {};
+  return *time / 1000 * *plan.budgets.hop_rate;
+}
+
 void hold_to(const Budgets& budgets, Plan& plan) {
   const Allowance allowed = allowance_of(budgets, plan.workload.profile);
   plan.budgets = budgets;

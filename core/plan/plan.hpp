@@ -82,6 +82,9 @@ std::uint64_t recomputed_macs(const Plan& plan);
 /// Returns how many its kernels do beyond those of their operators, which `macs` leaves out.
 std::uint64_t kernel_repeats(const Plan& plan);
 
+/// Returns the part of each second that its hops take, if their rate and their time are known.
+std::optional<double> share_of_core(const Plan& plan);
+
 /// Sets the plan's budgets and overruns.
 void hold_to(const Budgets& budgets, Plan& plan);
 

@@ -121,6 +121,8 @@ Rules without_changes(Rules rules) {
   rules.writes_tiles = false;
   rules.channel_splits.clear();
   rules.time_as_rows = false;
+  rules.hop = 0;
+  rules.hop_axis.reset();
   rules.input_shapes.clear();
   rules.from.clear();
   rules.to.clear();

@@ -66,6 +66,8 @@ nlohmann::ordered_json record_json(const Workload& workload, const Graph* model)
   if (!workload.changes.empty()) json["rewritten_hash"] = fingerprint(workload.graph);
   if (!workload.rules.signature.empty()) json["signature"] = workload.rules.signature;
   if (workload.rules.time_as_rows) json["time_as_rows"] = true;
+  if (workload.rules.hop != 0) json["hop"] = workload.rules.hop;
+  if (workload.rules.hop_axis) json["hop_axis"] = *workload.rules.hop_axis;
   if (!workload.rules.channel_splits.empty()) {
     json["channel_splits"] = workload.rules.channel_splits;
     json["channel_parts"] = workload.rules.channel_parts;
@@ -98,6 +100,10 @@ PlanRecord read_record(const JsonReader& json) {
   if (const auto parts = json.find("channel_parts"))
     record.rules.channel_parts = static_cast<std::int32_t>(parts->integer(2, limits::kOperators));
   if (const auto turned = json.find("time_as_rows")) record.rules.time_as_rows = turned->boolean();
+  if (const auto frames = json.find("hop"))
+    record.rules.hop = static_cast<std::int32_t>(frames->integer(1, INT32_MAX));
+  if (const auto axis = json.find("hop_axis"))
+    record.rules.hop_axis = static_cast<std::int32_t>(axis->integer(0, limits::kRank - 1));
   if (const auto splits = json.find("channel_splits")) {
     for (const JsonReader& op : splits->items()) {
       record.rules.channel_splits.push_back(

@@ -41,6 +41,12 @@ Rules fit_rules(const RuntimeRules& runtime, Rules rules, SubgraphId entry) {
   if (int{rules.keep_inputs} + int{rules.external_inputs} + int{rules.stream_input} > 1) {
     throw UsageError("--keep-inputs, --external-inputs and --stream-input exclude each other");
   }
+  if (rules.hop != 0 && rules.streams()) {
+    throw UsageError("--hop excludes --stream-input and --stream-output: each hop takes its new ",
+                     "frames whole, and gives whole outputs");
+  }
+  refuse(rules.hop != 0 && !runtime.takes_any_graph, "--hop",
+         "runs whole windows; use --runtime native");
   refuse(rules.stream_input && !runtime.tiles, "--stream-input", "takes inputs whole");
   refuse(rules.stream_output && !runtime.tiles, "--stream-output", "gives outputs whole");
   refuse(rules.writes_tiles && runtime_of(runtime).record_sizes == nullptr, "--tile",

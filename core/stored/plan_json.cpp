@@ -12,6 +12,7 @@
 #include "core/stored/copies_json.hpp"
 #include "core/stored/exact_json.hpp"
 #include "core/stored/graph_json.hpp"
+#include "core/stored/hop_json.hpp"
 #include "core/target/core_timing.hpp"
 
 namespace toolkit {
@@ -105,7 +106,7 @@ void add_estimates(const Plan& plan, Json& json) {
   if (plan.footprint.storage_bytes != 0) json["storage_bytes"] = plan.footprint.storage_bytes;
   if (plan.totals.copied_bytes != 0) json["copied_bytes"] = plan.totals.copied_bytes;
 
-  const auto& [flash, latency, gap] = plan.budgets;
+  const auto& [flash, latency, gap, hop_rate] = plan.budgets;
   if (flash) json["budgets"]["flash_bytes"] = *flash;
   if (latency) json["budgets"]["latency_seconds"] = *latency;
   if (gap) json["budgets"]["gap_seconds"] = *gap;
@@ -138,6 +139,7 @@ Json figures_json(const Plan& plan, const Graph* model) {
                        {"weights_bytes", padding.weights_bytes}};
   }
   add_estimates(plan, json);
+  if (plan.workload.hop) json["hop"] = hop_json(plan);
   if (const std::optional<Bookkeeping>& bookkeeping = plan.workload.bookkeeping) {
     json[plan.workload.runtime.name] = {{"persistent_bytes", bookkeeping->persistent_bytes},
                                         {"temporary_bytes", bookkeeping->temporary_bytes},

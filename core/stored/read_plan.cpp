@@ -6,6 +6,7 @@
 #include "core/runtimes/record.hpp"
 #include "core/stored/cascade_json.hpp"
 #include "core/stored/copies_json.hpp"
+#include "core/stored/hop_json.hpp"
 #include "core/stored/plan_json.hpp"
 
 namespace toolkit {
@@ -131,16 +132,16 @@ StoredPlan read_plan_choices(const JsonReader& json, const PlanRecord& record, c
 
 Budgets read_plan_budgets(const JsonReader& json) {
   Budgets budgets;
-  const auto given = json.find("budgets");
-  if (!given) return budgets;
-  const auto seconds = [&](const char* key) -> std::optional<double> {
-    const auto value = given->find(key);
+  const auto positive = [](const std::optional<JsonReader>& value) -> std::optional<double> {
     if (value && value->number() <= 0) value->fail("must be above 0");
     return value ? std::optional(value->number()) : std::nullopt;
   };
+  if (const auto hop = json.find("hop")) budgets.hop_rate = positive(hop->find("rate"));
+  const auto given = json.find("budgets");
+  if (!given) return budgets;
   if (const auto bytes = given->find("flash_bytes")) budgets.flash_bytes = bytes->size();
-  budgets.latency = seconds("latency_seconds");
-  budgets.gap = seconds("gap_seconds");
+  budgets.latency = positive(given->find("latency_seconds"));
+  budgets.gap = positive(given->find("gap_seconds"));
   return budgets;
 }
 
@@ -158,6 +159,8 @@ void read_plan_history(const JsonReader& json, Plan& plan) {
     if (const auto macs = item.find("added_macs")) change.added_macs = macs->size();
     plan.workload.changes.push_back(std::move(change));
   }
+  if (plan.workload.rules.hop != 0 || json.find("hop"))
+    plan.workload.hop = read_hop(json.at("hop"), plan.workload);
   plan.workload.edge_changes.clear();
   if (const auto edges = json.find("edge_changes")) {
     for (const JsonReader& edge : edges->items()) {

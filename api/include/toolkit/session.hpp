@@ -43,6 +43,12 @@ struct ModelOptions {
   std::vector<std::string> to{};            // These become the outputs.
 };
 
+/// The inputs are windows that slide, as with --hop and --hop-axis.
+struct HopOptions {
+  std::int32_t frames = 1;             // Each run takes so many new frames.
+  std::optional<std::int32_t> axis{};  // Time runs along this axis. By default it is found.
+};
+
 struct TensorInfo {
   std::string name;
   std::string type;  // It is a name such as "int8" or "float32".
@@ -66,6 +72,9 @@ class __attribute__((visibility("default"))) Session {
   /// Also fixes the free dimensions of inputs, or runs only a part of the model.
   Session(const std::string& model_path, const SessionOptions& options,
           const ModelOptions& model_options);
+  /// Each run is then one hop, and inputs() are its new frames, the oldest first.
+  Session(const std::string& model_path, const SessionOptions& options,
+          const ModelOptions& model_options, const HopOptions& hop);
   ~Session();
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
@@ -96,8 +105,11 @@ class __attribute__((visibility("default"))) Session {
 
   /// Allocates nothing.
   void invoke();
-  /// Returns variables to what they were before the first run.
+  /// Returns variables to what they were before the first run, and empties a sliding window.
   void reset();
+  /// Returns whether the runs since the last reset have filled a window, so that the outputs are
+  /// the whole model's on the latest one. Without HopOptions, one run does that.
+  bool has_full_window() const;
 
  private:
   struct State;
