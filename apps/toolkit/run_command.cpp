@@ -12,13 +12,13 @@
 namespace toolkit {
 namespace {
 
-std::optional<std::size_t> repeat_count(const Arguments& arguments) {
+std::optional<std::size_t> count_of(const Arguments& arguments, const std::string& flag) {
   constexpr std::uint64_t kMost = 100'000'000;
-  const auto text = arguments.text("repeat");
+  const auto text = arguments.text(flag);
   if (!text) return {};
   const std::uint64_t count = parse_size(*text).value_or(0);
   if (count == 0 || count > kMost)
-    throw UsageError("--repeat needs a number from 1 to ", grouped(kMost));
+    throw UsageError("--", flag, " needs a number from 1 to ", grouped(kMost));
   return count;
 }
 
@@ -37,7 +37,8 @@ RunRequest read_run_request(const Arguments& arguments) {
           .inputs = arguments.all("input"),
           .outputs = arguments.all("output"),
           .dump = arguments.text("dump"),
-          .repeats = repeat_count(arguments),
+          .repeats = count_of(arguments, "repeat"),
+          .frame_step = count_of(arguments, "frame-step"),
           .most_iterations = iteration_limit(arguments),
           .reset_state = arguments.has("reset-state"),
           .dequantize = arguments.has("dequantize"),
@@ -52,14 +53,18 @@ void print_result(const RunRequest& wanted, const Plan& plan, const std::string&
             << printable(plan.workload.profile.name) << ", in an arena of "
             << counted(plan.totals.arena_bytes, "byte") << ".\n"
             << note << (note.empty() ? "" : "\n") << result.kernel_notes;
+  for (const std::string& recording : result.recordings) std::cout << recording << "\n";
   if (wanted.check) std::cout << "Check passed: every tensor equals that of an unshared run.\n";
   if (wanted.dump) {
     std::cout << "Wrote " << counted(result.dumped_tensors, "tensor")
               << (result.runs == 1 ? "" : " of the last run") << " to " << printable(*wanted.dump)
               << "; its index.json lists them.\n";
   }
-  if (result.samples > 1)
-    std::cout << "The last of " << counted(result.samples, "sample") << " gives:\n";
+  if (result.samples > 1) {
+    std::cout << "The last of "
+              << counted(result.samples, result.recordings.empty() ? "sample" : "frame")
+              << " gives:\n";
+  }
   std::cout << preview_tensors(result.outputs, result.last_values);
   if (wanted.time_steps)
     std::cout << "\nThe least time of each step, on this machine:\n" << result.step_times;
@@ -116,16 +121,19 @@ Command run_command() {
       {"run model.tflite --target-profile mcu --input image.npy --output scores.npy --check",
        "run model.tflite --target-profile mcu --input images.npy --output scores.csv --dequantize",
        "run model.tflite --target-profile linux --input input.bin --repeat 100 --profile",
+       "run front_end.tflite --target-profile mcu --input yes.wav --frame-step 320 --output f.npy",
        "run model.tflite --plan plan.json --input image.npy",
        "run planned.tflite --input image.npy"},
       with_planning_flags({
-          {"input", "FILE...", "a .npy or .csv for each input, or one raw file with all", true},
+          {"input", "FILE...", "a .npy, .csv or .wav for each input, or one raw file with all",
+           true},
           {"output", "FILE...", "a .npy or .csv for each output, or one raw file for all", true},
           {"plan", "FILE", "run this JSON plan as it is; a planned model's own needs no flag"},
           {"dump", "DIR", "write every tensor of the last run as a .npy, with an index.json"},
           {"dequantize", "", "give quantised outputs and dumped tensors as floats"},
           {"check", "", "guard memory; compare with an unshared run and the reference kernels"},
           {"repeat", "N", "run N times, keeping state; the inputs may hold N runs' data"},
+          {"frame-step", "SAMPLES", "start each run's frame of a .wav so far after the last one's"},
           {"reset-state", "", "start each run from the model's first state"},
           {"max-iterations", "N", "fail when the WHILE loops of one run pass N turns in all"},
           {"profile", "", "print the time that each step takes on this machine"},

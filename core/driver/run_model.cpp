@@ -152,11 +152,11 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
   const std::vector<Tensor> output_tensors = tensors_of(entry, entry.outputs);
   const std::vector<Tensor> shown = presented(output_tensors, wanted);
   if (!wanted.outputs.empty()) check_output_paths(wanted.outputs, shown);
-  const Samples inputs =
-      read_samples(wanted.inputs, tensors_of(entry, entry.inputs), wanted.repeats);
+  const Samples inputs = read_samples(wanted.inputs, tensors_of(entry, entry.inputs),
+                                      wanted.repeats, wanted.frame_step);
   const std::size_t samples = inputs.values.size();
   const std::size_t runs = wanted.repeats.value_or(samples);
-  check_order_is_meant(wanted, plan.workload, samples);
+  if (inputs.recordings.empty()) check_order_is_meant(wanted, plan.workload, samples);
   warn(inputs.warnings);
 
   std::optional<DumpFolder> dump;
@@ -201,6 +201,7 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
   return {.runs = runs,
           .samples = samples,
           .dumped_tensors = dumped_tensors,
+          .recordings = inputs.recordings,
           .outputs = shown,
           .last_values = outputs.values.back(),
           .kernel_notes = kernel_notes(plan.workload, target, request.plugins, substituted) +

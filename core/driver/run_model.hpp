@@ -11,6 +11,7 @@ struct RunRequest {
   std::vector<std::string> outputs;
   std::optional<std::string> dump;     // The last run's tensors go into this folder.
   std::optional<std::size_t> repeats;  // By default there is a run for each sample of the inputs.
+  std::optional<std::size_t> frame_step;  // So many samples of a .wav lie between two runs.
   std::uint64_t most_iterations = UINT64_MAX;
   bool reset_state = false;
   bool dequantize = false;
@@ -22,6 +23,7 @@ struct RunResult {
   std::size_t runs = 0;
   std::size_t samples = 0;
   std::size_t dumped_tensors = 0;
+  std::vector<std::string> recordings;  // A sentence for each says how it was cut into frames.
   std::vector<Tensor> outputs;
   std::vector<Bytes> last_values;
   /// They say which kernels stood in, which are not bit-exact, and which a check compared.

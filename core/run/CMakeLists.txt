@@ -1,1 +1,1 @@
-toolkit_add_module(run USES edit formats pack plan quant verify)
+toolkit_add_module(run USES edit formats pack plan quant sound verify)

@@ -1,6 +1,8 @@
 #include "core/run/tensor_files.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
@@ -13,23 +15,31 @@
 namespace toolkit {
 namespace {
 
+bool is_wav(const std::string& path) { return lowercase_extension(path) == ".wav"; }
+
 OutputFormat format_of(const std::string& path) {
   const std::string extension = lowercase_extension(path);
+  if (is_wav(path)) {
+    throw UsageError(printable(path), ": an output has no sample rate, so it is not written to a ",
+                     ".wav; use .npy, .csv, or .bin for raw bytes");
+  }
   if (extension == ".npy") return OutputFormat::array;
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
     return OutputFormat::numbers;
   for (const char* other :
-       {".bmp", ".flac", ".gif", ".h5",   ".jpeg", ".jpg",  ".json", ".mat", ".mp3",
-        ".npz", ".pb",   ".pgm", ".pkl",  ".png",  ".ppm",  ".pt",   ".tif", ".tiff",
-        ".wav", ".webp", ".xls", ".xlsx", ".xml",  ".yaml", ".c",    ".h"}) {
+       {".bmp",  ".flac", ".gif",  ".h5",  ".jpeg", ".jpg",  ".json", ".mat",  ".mp3",  ".npz",
+        ".pb",   ".pgm",  ".pkl",  ".png", ".ppm",  ".pt",   ".tif",  ".tiff", ".webp", ".xls",
+        ".xlsx", ".xml",  ".yaml", ".c",   ".h",    ".aiff", ".m4a",  ".ogg",  ".opus"}) {
     if (extension != other) continue;
     throw UsageError(printable(path), ": tensors are not read from or written to ", extension,
-                     " files; use .npy (numpy.save), .csv, or .bin for raw bytes");
+                     " files; use .npy (numpy.save), .csv, .wav for sound, or .bin for raw bytes");
   }
   return OutputFormat::raw;
 }
 
-bool is_raw(const std::string& path) { return format_of(path) == OutputFormat::raw; }
+bool is_raw(const std::string& path) {
+  return !is_wav(path) && format_of(path) == OutputFormat::raw;
+}
 
 Shape stacked(Shape shape, std::size_t runs) {
   shape.insert(shape.begin(), static_cast<std::int32_t>(runs));
@@ -65,6 +75,7 @@ struct TensorData {
   std::size_t runs = 1;
   bool has_new_axis = false;
   Bytes bytes;
+  std::optional<std::size_t> step;  // So many bytes lie between the starts of two runs.
 };
 
 std::size_t runs_in_array(const Shape& shape, const Shape& wanted) {
@@ -122,6 +133,42 @@ TensorData read_table(const Bytes& file, const Tensor& tensor, std::vector<std::
     }
     return {runs, false, convert_for(tensor, ElementType::float64, table.values, warnings)};
   });
+}
+
+/// Returns the runs' parts of the sound one after the other, each with its channels apart.
+Bytes planar_frames(const Sound& sound, std::size_t runs, std::size_t step) {
+  const std::size_t width = traits_of(sound.samples.type).block_bytes;
+  const auto channels = static_cast<std::size_t>(sound.samples.shape[1]);
+  if (runs > limits::kRunBytes / (sound.input_length * channels * width))
+    throw InputError("its ", counted(runs, "frame"), " take over 4 GiB; split the recording");
+  std::string bytes;
+  for (std::size_t run = 0; run < runs; ++run) {
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      for (std::size_t i = run * step; i < run * step + sound.input_length; ++i)
+        bytes += sound.samples.data.text().substr((i * channels + channel) * width, width);
+    }
+  }
+  return bytes_of(bytes);
+}
+
+TensorData read_frames(const std::string& path, const Bytes& file, const Tensor& tensor,
+                       std::optional<std::size_t> frame_step, Samples& samples) {
+  std::vector<std::string> warnings;
+  const Sound sound = read_sound(file, tensor, warnings);
+  for (const std::string& warning : warnings)
+    samples.warnings.push_back(printable(path) + ": " + warning);
+  const std::size_t step = frame_step.value_or(sound.input_length);
+  const std::size_t later = static_cast<std::size_t>(sound.samples.shape[0]) - sound.input_length;
+  const std::size_t runs = later / step + 1;
+  samples.recordings.push_back(
+      cat(printable(path), " holds ", sound.description, ". The model took ",
+          runs == 1 ? grouped(sound.input_length) + " samples"
+                    : cat(grouped(runs), " frames of ", grouped(sound.input_length), ", one every ",
+                          grouped(step)),
+          later % step == 0 ? "" : cat(", which leaves the last ", grouped(later % step)),
+          ". It does not state its sample rate, and nothing is resampled."));
+  if (sound.is_planar) return {runs, false, planar_frames(sound, runs, step)};
+  return {runs, false, sound.samples.data, step * (tensor.size() / sound.input_length)};
 }
 
 /// Its size cannot tell several samples from one of a wider type, so `runs` must say.
@@ -182,9 +229,50 @@ std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<Tenso
   return tensors;
 }
 
+Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string>& warnings) {
+  const Wav wav = parse_wav(file);
+  if (wav.length() > INT32_MAX) throw InputError("it holds 2^31 samples or more; split it");
+  Sound sound;
+  sound.description =
+      cat(counted(wav.length(), "sample"), " at ", grouped(wav.sample_rate), " Hz (",
+          std::round(static_cast<double>(wav.length()) * 100 / wav.sample_rate) / 100, " s)",
+          wav.channels == 1 ? "" : cat(" in each of ", wav.channels, " channels"));
+  if (wav.is_cut_short) warnings.emplace_back("it ends before the size that its header gives");
+
+  with_context(mismatch(sound.description, input), [&] {
+    const Shape axes = squeezed(input.shape);
+    const auto is_channels = [&](std::int32_t extent) {
+      return std::cmp_equal(extent, wav.channels);
+    };
+    const bool is_interleaved =
+        axes.size() <= 2 && input.shape.size() >= 2 && !axes.empty() && is_channels(axes.back());
+    sound.is_planar = axes.size() == 2 && !is_interleaved && is_channels(axes.front());
+    if (input.elements() == 0 || (axes.size() > 1 && !is_interleaved && !sound.is_planar)) {
+      throw InputError("samples need an input with one axis for time, and at most one for the ",
+                       "file's ", counted(wav.channels, "channel"),
+                       ". If it takes features, run their front end first");
+    }
+    const std::size_t channels = is_interleaved || sound.is_planar ? wav.channels : 1;
+    sound.input_length = input.elements() / channels;
+    const std::size_t length = std::max(wav.length(), sound.input_length);
+    sound.samples = {input.type,
+                     {static_cast<std::int32_t>(length), static_cast<std::int32_t>(channels)},
+                     convert_sound_for(input, wav, length, channels, warnings)};
+    if (channels != wav.channels)
+      warnings.push_back(cat("the model takes one channel, and gets the mean of ", wav.channels));
+    if (length != wav.length()) {
+      warnings.push_back(cat("the model takes ", counted(length, "sample"), ", so the last ",
+                             grouped(length - wav.length()), " are silence"));
+    }
+  });
+  return sound;
+}
+
 Samples read_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
-                     std::optional<std::size_t> runs) {
+                     std::optional<std::size_t> runs, std::optional<std::size_t> frame_step) {
   check_path_count(paths, tensors, "input");
+  if (frame_step && std::ranges::none_of(paths, is_wav))
+    throw UsageError("--frame-step cuts a .wav into frames, and no input is one");
   if (!paths.empty() && is_raw(paths.front()))
     return read_raw(paths.front(), tensors, runs.value_or(1));
 
@@ -194,9 +282,11 @@ Samples read_samples(const std::vector<std::string>& paths, const std::vector<Te
   std::string expectation = runs ? cat("1 or ", *runs, " are expected") : "";
   for (std::size_t i = 0; i < paths.size(); ++i) {
     const Bytes file = read_file(paths[i], limits::kRunBytes);
-    const auto read = format_of(paths[i]) == OutputFormat::array ? read_array : read_table;
-    const TensorData& data = inputs.emplace_back(
-        with_context(paths[i], [&] { return read(file, tensors[i], samples.warnings); }));
+    const TensorData& data = inputs.emplace_back(with_context(paths[i], [&] {
+      if (is_wav(paths[i])) return read_frames(paths[i], file, tensors[i], frame_step, samples);
+      const auto read = format_of(paths[i]) == OutputFormat::array ? read_array : read_table;
+      return read(file, tensors[i], samples.warnings);
+    }));
     if (data.runs == 1) continue;
     if (data.runs != runs.value_or(data.runs)) {
       throw InputError(paths[i], ": it holds the data of ", data.runs, " runs for ",
@@ -207,13 +297,14 @@ Samples read_samples(const std::vector<std::string>& paths, const std::vector<Te
     runs = data.runs;
     samples.values.resize(data.runs);
     if (!data.has_new_axis) {
-      samples.batch = tensors[i].shape.size() < 2 ? 1 : tensors[i].shape[0];
+      samples.batch = tensors[i].shape.size() < 2 || is_wav(paths[i]) ? 1 : tensors[i].shape[0];
     }
   }
   for (std::size_t run = 0; run < samples.values.size(); ++run) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::size_t size = tensors[i].size();
-      samples.values[run].push_back(inputs[i].bytes.slice(run % inputs[i].runs * size, size));
+      const std::size_t start = run % inputs[i].runs * inputs[i].step.value_or(size);
+      samples.values[run].push_back(inputs[i].bytes.slice(start, size));
     }
   }
   return samples;

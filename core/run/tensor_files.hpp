@@ -1,11 +1,12 @@
-// A model's inputs and outputs are files: a .npy or a text file for each tensor, or one raw file
-// for all. docs/running.md says which shapes and types are taken.
+// A model's inputs and outputs are files: a .npy, a .wav or a text file for each tensor, or one
+// raw file for all. docs/running.md says which shapes and types are taken.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/formats/npy.hpp"
 #include "core/graph/graph.hpp"
 
 namespace toolkit {
@@ -18,12 +19,27 @@ struct Samples {
   /// they stack them along a new first axis.
   std::optional<std::int32_t> batch;
   std::vector<std::string> warnings;
+  /// There is a sentence for each recording, whose runs follow each other in time.
+  std::vector<std::string> recordings;
 };
 
+/// This is a whole .wav, as an input takes it.
+struct Sound {
+  NpyArray samples;              // They are [length, channels], in the input's type.
+  std::size_t input_length = 0;  // The input holds so many samples of each channel.
+  bool is_planar = false;        // The input holds one channel after the other.
+  std::string description;       // "16,000 samples at 16,000 Hz (1 s)"
+};
+
+/// A recording that is shorter than the input is filled up with silence, with a warning. Throws
+/// if the input's shape, type or range is not that of sound.
+Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string>& warnings);
+
 /// Files hold the data of one run or of `runs`; without `runs`, of as many as their shapes say.
-/// Throws, saying what was expected, for any other content.
+/// A run's part of a .wav starts `frame_step` samples after that of the run before, or else where
+/// that ends. Throws, saying what was expected, for any other content.
 Samples read_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
-                     std::optional<std::size_t> runs);
+                     std::optional<std::size_t> runs, std::optional<std::size_t> frame_step = {});
 
 /// Returns the values of read_samples.
 std::vector<std::vector<Bytes>> read_tensor_files(const std::vector<std::string>& paths,

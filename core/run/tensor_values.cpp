@@ -143,6 +143,26 @@ Bytes quantize_floats(const Tensor& tensor, Interval stored, const Bytes& floats
   return Bytes(std::move(bytes));
 }
 
+/// Returns whether the tensor takes sound as whole numbers at full scale, and not from -1 to 1.
+bool takes_pcm(const Tensor& tensor) {
+  if (tensor.type == ElementType::float32) return false;
+  const std::optional<Interval> stored = integers_of(tensor.type);
+  if (!stored || tensor.type == ElementType::boolean || traits_of(tensor.type).block_bytes > 4)
+    throw InputError("samples need an input of float32, or of integers of 8 to 32 bits");
+  if (!is_quantized(tensor)) return true;
+  const float scale = tensor.quantization.scales[0];
+  const auto zero_point = static_cast<Number>(tensor.quantization.zero_points[0]);
+  if (tensor.type == ElementType::int16 && scale == 1 && zero_point == 0) return true;
+  // A range that was calibrated on sound may have some headroom.
+  constexpr Number kWidest = 4;
+  const Interval real{(stored->least - zero_point) * scale, (stored->most - zero_point) * scale};
+  if (real.least < 0 && real.most > 0 && std::max(-real.least, real.most) <= kWidest) return false;
+  throw InputError("its range is ", static_cast<float>(real.least), " to ",
+                   static_cast<float>(real.most), ", where samples are from -1 to 1. If it takes ",
+                   "features, run their front end first; otherwise scale the samples as in ",
+                   "training, and save them as a .npy");
+}
+
 }  // namespace
 
 bool is_floating(ElementType type) {
@@ -186,6 +206,39 @@ Bytes convert_for(const Tensor& tensor, ElementType type, const Bytes& data,
   }
   const Bytes floats = to_float32(type, data);
   return integers ? quantize_floats(tensor, *integers, floats, warnings) : floats;
+}
+
+Bytes convert_sound_for(const Tensor& tensor, const Wav& wav, std::size_t length,
+                        std::size_t channels, std::vector<std::string>& warnings) {
+  const bool is_pcm = takes_pcm(tensor);
+  const Interval stored = integers_of(tensor.type).value_or(Interval{});
+  const Number full_scale = (stored.most - stored.least + 1) / 2;
+  const std::size_t mixed = wav.channels / channels;
+  std::vector<std::uint8_t> bytes;
+  std::size_t clamped = 0;
+  for (std::size_t i = 0; i < length * channels; ++i) {
+    const std::size_t index = i / channels;
+    double real = 0;
+    for (std::size_t part = 0; part < mixed && index < wav.length(); ++part)
+      real += wav.sample(index, i % channels + part);
+    real /= static_cast<double>(mixed);
+    if (!(std::abs(real) <= std::numeric_limits<float>::max()))
+      throw InputError("sample ", grouped(index), " is ", real);
+    if (!is_pcm) {
+      append_element(bytes, static_cast<float>(real));
+      continue;
+    }
+    if (std::abs(real) > 1) ++clamped;
+    const Number value = std::round(real * full_scale) + stored.least + full_scale;
+    append_integer(bytes, tensor.type, std::clamp(value, stored.least, stored.most));
+  }
+  if (clamped != 0) {
+    warnings.push_back(cat(grouped(clamped), " of ", counted(length * channels, "sample"),
+                           " lie outside -1 to 1, and were clamped"));
+  }
+  const Bytes samples(std::move(bytes));
+  return is_pcm || !is_quantized(tensor) ? samples
+                                         : quantize_floats(tensor, stored, samples, warnings);
 }
 
 Bytes dequantize(const Tensor& tensor, const Bytes& data) {

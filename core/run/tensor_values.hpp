@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/graph/graph.hpp"
+#include "core/sound/wav.hpp"
 
 namespace toolkit {
 
@@ -25,6 +26,12 @@ Number number_at(ElementType type, const Bytes& data, std::size_t index);
 /// certain.
 Bytes convert_for(const Tensor& tensor, ElementType type, const Bytes& data,
                   std::vector<std::string>& warnings);
+
+/// Returns `length` samples of the recording as the tensor stores them, with silence past its end.
+/// `channels` is 1, for their mean, or the recording's own count, for all of them interleaved.
+/// Throws an InputError for a tensor whose type or range is not that of sound.
+Bytes convert_sound_for(const Tensor& tensor, const Wav& wav, std::size_t length,
+                        std::size_t channels, std::vector<std::string>& warnings);
 
 /// Returns the real values of a quantised tensor, as float32.
 Bytes dequantize(const Tensor& tensor, const Bytes& data);

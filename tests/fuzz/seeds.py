@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from single_operators import single_operator_models
 
-from support import cli, flatbuffer, small_models
+from support import cli, flatbuffer, small_models, wav
 from support.model import Model
 from support.paths import ROOT
 from support.random_graph import random_model
@@ -118,6 +118,14 @@ def arrays(_bases: list[Path]) -> Seeds:
             yield file.getvalue()
 
 
+def recordings(_bases: list[Path]) -> Seeds:
+    for encoding in wav.ENCODINGS:
+        for channels in (1, 2):
+            samples = np.linspace(-1, 0.5, 9 * channels).reshape(-1, channels)
+            yield wav.encode(samples, encoding, extensible=channels == 2)
+            yield wav.encode(samples, encoding, before=wav.chunk(b"LIST", b"odd"), open_size=0)
+
+
 TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "model": models,
     "metadata": metadata,
@@ -126,6 +134,7 @@ TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "config": configs,
     "csv": problems,
     "npy": arrays,
+    "wav": recordings,
 }
 
 

@@ -10,6 +10,7 @@
 #include "core/report/inspection.hpp"
 #include "core/report/summary.hpp"
 #include "core/restore/host_plan.hpp"
+#include "core/run/tensor_files.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace toolkit::fuzz {
@@ -145,6 +146,21 @@ void feed_npy(const Bytes& input) {
   });
 }
 
+/// A recording, whose size also chooses the input that takes it.
+void feed_wav(const Bytes& input) {
+  const Tensor inputs[] = {
+      {.type = ElementType::int16, .shape = {1, 8}},
+      {.type = ElementType::float32, .shape = {1, 8, 2}},
+      {.type = ElementType::int8, .shape = {2, 8}, .quantization = {{0.01F}, {0}}}};
+  const Tensor& tensor = inputs[input.size() % std::size(inputs)];
+  std::vector<std::string> warnings;
+  const Sound sound = read_sound(input, tensor, warnings);
+  check_is_plain_text(sound.description + join(warnings, "\n"));
+  const Tensor whole{.type = tensor.type, .shape = sound.samples.shape};
+  insist(sound.samples.data.size() == whole.size() && whole.size() >= tensor.size(),
+         "the samples do not fill their shape");
+}
+
 constexpr FuzzTarget kFuzzTargets[] = {
     {"model", feed_model, mutate_model},  //
     {"metadata", feed_metadata},          //
@@ -153,6 +169,7 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"config", feed_config},              //
     {"csv", feed_csv},                    //
     {"npy", feed_npy},                    //
+    {"wav", feed_wav},                    //
 };
 
 }  // namespace
