@@ -10,8 +10,6 @@ namespace {
 
 namespace po = boost::program_options;
 
-std::string long_name(const Flag& flag) { return flag.name.substr(0, flag.name.find(',')); }
-
 po::options_description to_description(const std::vector<Flag>& flags) {
   constexpr unsigned kColumns = 100;
   po::options_description description(kColumns, kColumns / 2);
@@ -20,57 +18,14 @@ po::options_description to_description(const std::vector<Flag>& flags) {
       description.add_options()(flag.name.c_str(), flag.help.c_str());
     } else {
       auto* value = po::value<std::string>()->value_name(flag.value);
-      description.add_options()(flag.name.c_str(),
-                                flag.value.ends_with("...") ? value->multitoken() : value,
-                                flag.help.c_str());
+      description.add_options()(
+          flag.name.c_str(), flag.takes_several() ? value->multitoken() : value, flag.help.c_str());
     }
   }
   return description;
 }
 
 }  // namespace
-
-std::vector<std::string> Arguments::all(const std::string& flag) const {
-  return has(flag) ? flags.at(flag) : std::vector<std::string>{};
-}
-
-std::optional<std::string> Arguments::text(const std::string& flag) const {
-  if (!has(flag)) return {};
-  if (flags.at(flag).back().empty()) throw UsageError("--", flag, " has an empty value");
-  return flags.at(flag).back();
-}
-
-std::string Arguments::required(const std::string& flag) const {
-  if (!has(flag)) throw UsageError("--", flag, " is required");
-  return *text(flag);
-}
-
-std::optional<std::uint64_t> Arguments::size(const std::string& flag) const {
-  if (!has(flag)) return {};
-  const auto bytes = parse_size(*text(flag));
-  if (!bytes) {
-    throw UsageError("--", flag, ": ", in_quotes(*text(flag)),
-                     " is not a size such as 262144, 256K or 0x40000");
-  }
-  return bytes;
-}
-
-std::optional<std::size_t> Arguments::choice(const std::string& flag,
-                                             const std::vector<std::string>& choices) const {
-  if (!has(flag)) return {};
-  const std::string value = *text(flag);
-  const auto found = std::ranges::find(choices, lowercase(value));
-  if (found == choices.end()) {
-    throw UsageError("--", flag, ": unknown value ", in_quotes(value), suggestion(value, choices));
-  }
-  return found - choices.begin();
-}
-
-std::string Arguments::operand(const std::string& name) const {
-  if (operands.empty()) throw UsageError(name, " is missing; give it before the flags");
-  if (operands.size() > 1) throw UsageError("unexpected argument ", in_quotes(operands[1]));
-  return operands.front();
-}
 
 Arguments parse_arguments(const std::vector<Flag>& flags, const std::vector<std::string>& words) {
   const po::options_description description = to_description(flags);
@@ -82,7 +37,7 @@ Arguments parse_arguments(const std::vector<Flag>& flags, const std::vector<std:
   } catch (const po::unknown_option& error) {
     std::vector<std::string> known;
     known.reserve(flags.size());
-    for (const Flag& flag : flags) known.push_back("--" + long_name(flag));
+    for (const Flag& flag : flags) known.push_back("--" + flag.long_name());
     throw UsageError("unknown flag ", in_quotes(error.get_option_name()),
                      suggestion(error.get_option_name(), known));
   } catch (const po::error& error) {
@@ -98,7 +53,7 @@ Arguments parse_arguments(const std::vector<Flag>& flags, const std::vector<std:
     }
     std::vector<std::string>& values = arguments.flags[option.string_key];
     if (!values.empty() && values.back() != value &&
-        !std::ranges::find(flags, option.string_key, long_name)->repeatable) {
+        !std::ranges::find(flags, option.string_key, &Flag::long_name)->repeatable) {
       throw UsageError("--", option.string_key, " is given twice");
     }
     values.push_back(value);

@@ -1,38 +1,12 @@
-// Flags are data here, and Boost.Program_options parses them.
+// Boost.Program_options turns the words of a command line into Arguments.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "apps/flags/arguments.hpp"
+
 namespace toolkit {
-
-struct Flag {
-  std::string name;   // It is "json", or "output,o" with a short form.
-  std::string value;  // The help shows its value so. A switch has none, and "X..." takes several.
-  std::string help;
-  bool repeatable = false;
-  std::vector<std::string> choices;  // Shells complete these.
-};
-
-/// The accessors throw a UsageError for a value that is missing or wrong.
-struct Arguments {
-  std::vector<std::string> operands;
-  std::map<std::string, std::vector<std::string>> flags;
-
-  bool has(const std::string& flag) const { return flags.contains(flag); }
-  std::vector<std::string> all(const std::string& flag) const;
-  std::optional<std::string> text(const std::string& flag) const;
-  std::string required(const std::string& flag) const;
-  std::optional<std::uint64_t> size(const std::string& flag) const;
-  /// Returns the value's index among `choices`.
-  std::optional<std::size_t> choice(const std::string& flag,
-                                    const std::vector<std::string>& choices) const;
-  /// Returns the only operand; `name` says what it is.
-  std::string operand(const std::string& name) const;
-};
 
 /// Throws a UsageError. Flags may not be abbreviated, so that new ones break no script.
 Arguments parse_arguments(const std::vector<Flag>& flags, const std::vector<std::string>& words);

@@ -2,17 +2,15 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <iostream>
 
-#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace toolkit {
 namespace {
 
 constexpr std::chrono::milliseconds kQuietStart{500};
 constexpr std::chrono::milliseconds kBetweenDraws{200};
-constexpr std::uint64_t kMostSeconds = 1'000'000;
 constexpr const char* kClearLine = "\r\033[K";
 
 volatile std::sig_atomic_t interrupt_seen = 0;
@@ -20,22 +18,6 @@ volatile std::sig_atomic_t interrupt_seen = 0;
 void note_interrupt(int /*signal*/) { interrupt_seen = 1; }
 
 }  // namespace
-
-Flag time_limit_flag() {
-  return {"time-limit", "SECONDS", "search this long at most; results then vary between runs"};
-}
-
-std::optional<double> time_limit(const Arguments& arguments) {
-  const auto text = arguments.text("time-limit");
-  if (!text) return std::nullopt;
-  double seconds = -1;
-  const char* end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, seconds).ptr == end && seconds >= 0 &&
-      seconds <= kMostSeconds)
-    return seconds;
-  throw UsageError("--time-limit takes seconds from 0 to ", grouped(kMostSeconds),
-                   ", such as 2.5, not ", in_quotes(*text));
-}
 
 SearchMonitor::SearchMonitor()
     : on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(start_ + kQuietStart) {

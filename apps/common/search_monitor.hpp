@@ -6,15 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "apps/common/command_line.hpp"
 #include "core/base/effort.hpp"
 
 namespace toolkit {
-
-Flag time_limit_flag();
-
-/// Returns the seconds that --time-limit gives. Throws a UsageError for a wrong value.
-std::optional<double> time_limit(const Arguments& arguments);
 
 /// Watches one search. While it lives, Ctrl-C ends the search and not the program (a second one
 /// does), and a search of over half a second shows a line of progress if stderr is a terminal.

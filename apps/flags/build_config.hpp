@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "apps/common/command_line.hpp"
+#include "apps/flags/arguments.hpp"
 #include "core/build/config.hpp"
 
 namespace toolkit {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/common/command_line.hpp"
+#include "apps/flags/arguments.hpp"
 #include "core/driver/firmware_request.hpp"
 
 namespace toolkit {

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "apps/common/search_monitor.hpp"
+#include "apps/flags/time_limit.hpp"
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
 #include "core/program/recompute_limit.hpp"
@@ -205,12 +205,6 @@ Request read_planning_flags(const Arguments& arguments, Runtime runtime) {
   const auto goal = arguments.choice("optimize", goal_names());
   if (goal) request.goal = static_cast<Goal>(*goal);
   return request;
-}
-
-Request read_request(const Arguments& arguments, Runtime runtime) {
-  Request request = read_planning_flags(arguments, runtime);
-  PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
-  return with_target(std::move(request), arguments.required("target-profile"), std::move(plugins));
 }
 
 }  // namespace toolkit

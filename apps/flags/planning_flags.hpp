@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "apps/common/command_line.hpp"
+#include "apps/flags/arguments.hpp"
 #include "core/driver/request.hpp"
 
 namespace toolkit {
@@ -29,6 +29,5 @@ void check_plan_stands_alone(const Arguments& arguments);
 
 /// Leaves out the profile and the plugins, and so reads no file.
 Request read_planning_flags(const Arguments& arguments, Runtime runtime);
-Request read_request(const Arguments& arguments, Runtime runtime);
 
 }  // namespace toolkit

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "apps/common/command_line.hpp"
+#include "apps/flags/arguments.hpp"
 #include "core/build/output_kind.hpp"
 #include "core/runtimes/runtime.hpp"
 

@@ -2,8 +2,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "apps/common/search_monitor.hpp"
 #include "apps/flags/planning_flags.hpp"
+#include "apps/flags/time_limit.hpp"
 #include "apps/toolkit/command.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"

@@ -1,26 +1,10 @@
+// The commands that only the program has.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "apps/common/command_line.hpp"
-#include "core/base/exit_code.hpp"
+#include "apps/commands/command.hpp"
 
 namespace toolkit {
 
-struct Command {
-  std::string name;
-  std::string summary;
-  std::string usage;
-  std::vector<std::string> examples;
-  std::vector<Flag> flags;
-  ExitCode (*run)(const Arguments& arguments);
-};
-
-Command plan_command();
-Command run_command();
-Command emit_command();
-Command measure_command();
 Command build_command();
 Command rewrite_command();
 Command verify_command();

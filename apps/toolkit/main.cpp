@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <iostream>
-#include <sstream>
 
+#include "apps/commands/failure.hpp"
+#include "apps/common/command_line.hpp"
 #include "apps/toolkit/command.hpp"
 #include "apps/toolkit/manual.hpp"
+#include "apps/toolkit/terminal.hpp"
 #include "core/base/error.hpp"
 #include "core/report/table.hpp"
 
@@ -29,10 +31,12 @@ std::string help(const Command& command) {
 }
 
 ExitCode dispatch(std::vector<std::string> words, std::string& help_hint) {
-  std::vector<Command> commands{plan_command(),    run_command(),         emit_command(),
-                                measure_command(), build_command(),       rewrite_command(),
-                                verify_command(),  inspect_command(),     pack_command(),
-                                targets_command(), check_plugin_command()};
+  Terminal terminal;
+  std::vector<Command> commands{
+      plan_command(terminal),    run_command(terminal), emit_command(terminal),
+      measure_command(terminal), build_command(),       rewrite_command(),
+      verify_command(),          inspect_command(),     pack_command(),
+      targets_command(),         check_plugin_command()};
   if (words.empty()) {
     std::cerr << overview(commands);
     return kWrongUsage;
@@ -67,28 +71,17 @@ ExitCode dispatch(std::vector<std::string> words, std::string& help_hint) {
   return kDone;
 }
 
-/// Names from files are escaped where they enter a message. This catches paths.
-ExitCode fail(ExitCode code, const std::string& message) {
-  std::istringstream lines("toolkit: " + message);
-  for (std::string line; std::getline(lines, line);) std::cerr << printable(line) << "\n";
-  return code;
-}
-
 ExitCode run(const std::vector<std::string>& words) {
   std::string help_hint = "toolkit --help";
   try {
     const ExitCode code = dispatch(words, help_hint);
-    return std::cout.flush() ? code : fail(kBadInput, "cannot write to standard output");
-  } catch (const UsageError& error) {
-    return fail(kWrongUsage, cat(error.what(), "\nSee '", help_hint, "'."));
-  } catch (const TargetError& error) {
-    return fail(kTargetTooSmall, error.what());
-  } catch (const InputError& error) {
-    return fail(kBadInput, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(kBadInput, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(kBadInput, cat("internal error: ", error.what()));
+    if (!std::cout.flush()) throw InputError("cannot write to standard output");
+    return code;
+  } catch (const std::exception&) {
+    const auto [code, message] = current_failure();
+    std::cerr << "toolkit: " << message << "\n";
+    if (code == kWrongUsage) std::cerr << "See '" << help_hint << "'.\n";
+    return code;
   }
 }
 

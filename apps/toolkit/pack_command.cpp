@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "apps/common/search_monitor.hpp"
+#include "apps/flags/time_limit.hpp"
 #include "apps/toolkit/command.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"

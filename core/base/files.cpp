@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "core/base/error.hpp"
+#include "core/base/lent_files.hpp"
 
 namespace toolkit {
 namespace {
@@ -33,14 +34,18 @@ bool put(const File& file, std::string_view content) {
 }  // namespace
 
 Bytes read_file(const fs::path& path, std::uint64_t limit) {
-  const File file(std::fopen(path.c_str(), "rb"));
-  if (!file) throw system_failure(path, "read");
   const auto check_size = [&](std::uint64_t size) {
     if (size > limit) {
       throw InputError(path.string(), ": larger than the limit of ", grouped(limit), " bytes");
     }
   };
+  if (const Bytes* lent = LentFiles::find(path)) {
+    check_size(lent->size());
+    return *lent;
+  }
 
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file) throw system_failure(path, "read");
   std::vector<std::uint8_t> bytes;
   std::error_code no_size;
   if (const auto size = fs::file_size(path, no_size); !no_size) {

@@ -21,7 +21,8 @@ fs::path prefix() { return fs::canonical(installed_binary()).parent_path().paren
 
 fs::path shipped_profile_folder() { return prefix() / TOOLKIT_DATA_SUBDIR / "profiles"; }
 
-PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial trial) {
+PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial trial,
+                           const std::vector<std::string>& packages) {
   std::vector<fs::path> path;
   for (const std::string& folder : folders) {
     if (std::error_code absent; !fs::is_directory(folder, absent)) {
@@ -34,6 +35,7 @@ PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial tr
   for (std::string entry; std::getline(entries, entry, ':');) {
     if (!entry.empty()) path.emplace_back(entry);  // Unlike in PATH, empty is not "here".
   }
+  path.insert(path.end(), packages.begin(), packages.end());
   path.push_back(prefix() / TOOLKIT_PLUGIN_SUBDIR);
   if (trial == LoadTrial::none) return discover_plugins(path);
   return discover_plugins(path, path.size() - (trial == LoadTrial::all ? 0 : 1));

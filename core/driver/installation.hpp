@@ -19,9 +19,10 @@ std::filesystem::path shipped_profile_folder();
 /// program with one thread.
 enum class LoadTrial { none, outside_installation, all };
 
-/// Searches `folders`, then TOOLKIT_PLUGIN_PATH, then the installation.
+/// Searches `folders`, then TOOLKIT_PLUGIN_PATH, then `packages`, then the installation.
 PluginCatalog find_plugins(const std::vector<std::string>& folders,
-                           LoadTrial trial = LoadTrial::outside_installation);
+                           LoadTrial trial = LoadTrial::outside_installation,
+                           const std::vector<std::string>& packages = {});
 
 /// Returns the installation's folder, then those of the plugins.
 std::vector<std::filesystem::path> profile_folders(const PluginCatalog& plugins);

@@ -173,6 +173,7 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
   Samples outputs{.batch = inputs.batch};
   outputs.values.resize(samples);  // With one sample, only the last run's are kept.
   for (std::size_t run = 0; run < runs; ++run) {
+    if (wanted.before_each_run) wanted.before_each_run();
     if (wanted.reset_state) executor.reset();
     if (wanted.check && (run == 0 || wanted.reset_state))
       comparison.watch(checked.emplace(plan, target, executor).unshared_storage());
@@ -204,6 +205,7 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
           .recordings = inputs.recordings,
           .outputs = shown,
           .last_values = outputs.values.back(),
+          .values = outputs,
           .kernel_notes = kernel_notes(plan.workload, target, request.plugins, substituted) +
                           comparison.summary(),
           .step_times = timer ? timer->table(substituted) : ""};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/driver/plan_file.hpp"
+#include "core/run/tensor_files.hpp"
 
 namespace toolkit {
 
@@ -16,7 +17,8 @@ struct RunRequest {
   bool reset_state = false;
   bool dequantize = false;
   bool check = false;
-  bool time_steps = false;  // It has no meaning with `check`.
+  bool time_steps = false;                // It has no meaning with `check`.
+  std::function<void()> before_each_run;  // If there is one, it may throw to stop the runs.
 };
 
 struct RunResult {
@@ -26,6 +28,7 @@ struct RunResult {
   std::vector<std::string> recordings;  // A sentence for each says how it was cut into frames.
   std::vector<Tensor> outputs;
   std::vector<Bytes> last_values;
+  Samples values;
   /// They say which kernels stood in, which are not bit-exact, and which a check compared.
   std::string kernel_notes;
   std::string step_times;  // It is a table, if steps were timed.

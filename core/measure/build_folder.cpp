@@ -34,11 +34,12 @@ void stop_tool(int signal) {
   if (running_group != 0) kill(-running_group, SIGTERM);
 }
 
-/// Leaves alone the signals that the caller ignores.
+/// Leaves alone the signals that the caller ignores or handles, and the flags of its handlers.
 void replace_handlers(void (*from)(int), void (*to)(int)) {
   for (const int signal : kEndingSignals) {
-    const auto handler = std::signal(signal, to);
-    if (handler != from) std::signal(signal, handler);
+    struct sigaction current{};
+    sigaction(signal, nullptr, &current);
+    if (current.sa_handler == from) std::signal(signal, to);
   }
 }
 

@@ -208,17 +208,13 @@ Shape shape_of_samples(Shape shape, const Samples& samples) {
 
 std::string encode_output(const std::string& path, const Tensor& tensor, std::size_t index,
                           const Samples& samples) {
-  const OutputFormat format = format_of(path);
+  if (format_of(path) == OutputFormat::array) return encode_array(tensor, index, samples);
   const std::string extension = lowercase_extension(path);
   const char separator = extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : ' ';
   std::string content;
-  for (const std::vector<Bytes>& run : samples.values) {
-    content += format == OutputFormat::numbers
-                   ? format_numbers(tensor.type, run[index], separator) + "\n"
-                   : std::string(run[index].text());
-  }
-  if (format == OutputFormat::numbers) return content;
-  return encode_npy(tensor.type, shape_of_samples(tensor.shape, samples), content);
+  for (const std::vector<Bytes>& run : samples.values)
+    content += format_numbers(tensor.type, run[index], separator) + "\n";
+  return content;
 }
 
 }  // namespace
@@ -326,6 +322,12 @@ void check_output_paths(const std::vector<std::string>& paths, const std::vector
     }
     check_may_replace(paths[i], format);
   }
+}
+
+std::string encode_array(const Tensor& tensor, std::size_t index, const Samples& samples) {
+  std::string content;
+  for (const std::vector<Bytes>& run : samples.values) content += run[index].text();
+  return encode_npy(tensor.type, shape_of_samples(tensor.shape, samples), content);
 }
 
 void write_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,

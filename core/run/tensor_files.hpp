@@ -49,6 +49,9 @@ std::vector<std::vector<Bytes>> read_tensor_files(const std::vector<std::string>
 /// Throws unless write_samples may write these tensors to these files.
 void check_output_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors);
 
+/// Returns the .npy file of one tensor, which has that index in each run's values.
+std::string encode_array(const Tensor& tensor, std::size_t index, const Samples& samples);
+
 void write_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
                    const Samples& samples);
 

@@ -9,6 +9,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/lent_files.hpp"
 #include "core/base/limits.hpp"
 #include "core/target/profile_files.hpp"
 
@@ -200,6 +201,7 @@ auto read_named_list(const JsonReader& json, Read read) {
 /// `chain` holds the files that extend the one sought, so a board's "mcu.json" can extend "mcu".
 fs::path locate(const std::string& name, const fs::path& folder, const Folders& shipped,
                 const std::vector<fs::path>& chain) {
+  if (chain.empty() && LentFiles::find(name) != nullptr) return name;
   std::vector<fs::path> candidates{folder / name};
   if (!chain.empty()) candidates.push_back(folder / (name + ".json"));
   if (!fs::path(name).has_parent_path()) {

@@ -1,9 +1,7 @@
-#include <iostream>
-
+#include "apps/commands/command.hpp"
+#include "apps/commands/console.hpp"
 #include "apps/flags/planning_flags.hpp"
 #include "apps/flags/runtime_flags.hpp"
-#include "apps/toolkit/command.hpp"
-#include "apps/toolkit/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/output_guard.hpp"
@@ -41,15 +39,16 @@ void check_plan_outputs(const Arguments& arguments, const std::string& model,
   }
 }
 
-ExitCode run_plan(const Arguments& arguments) {
+ExitCode run_plan(const Arguments& arguments, Console& console) {
   const std::string path = arguments.operand("MODEL");
   if (arguments.text("json") == "-" && arguments.text("program") == "-") {
     throw UsageError("--json and --program cannot both print; give one of them a file");
   }
   const Runtime runtime = runtime_for_plan(arguments);
-  const Request request = read_request(arguments, runtime);
+  const Request request = read_request(arguments, console, runtime);
   check_plan_outputs(arguments, path, request.plugins);
-  const auto [model, plan, advice] = plan_with_progress(path, request);
+  const PlannedFile file = console.plan(read_model(path), request);
+  const auto& [model, plan, advice] = file;
   const auto output = arguments.text("output");
   const auto header = arguments.text("header");
   const auto json = arguments.text("json");
@@ -63,27 +62,26 @@ ExitCode run_plan(const Arguments& arguments) {
   if (const auto report = arguments.text("report"))
     write_file(*report, plan_html(plan, name, advice));
   const auto program = arguments.text("program");
-  const auto deliver = [](const std::string& destination, const std::string& text) {
-    destination == "-" ? void(std::cout << text) : write_file(destination, text);
+  const auto deliver = [&](const std::string& destination, const std::string& text) {
+    destination == "-" ? void(console.out() << text) : write_file(destination, text);
   };
   if (json) deliver(*json, plan_json(plan, model.graph, arguments.has("prepared")));
   if (program) deliver(*program, program_text(plan.workload, plan.program, plan.placement));
   if (json != "-" && program != "-") {
-    std::cout << plan_summary(plan, name);
-    if (arguments.has("verbose")) std::cout << plan_listing(plan);
+    console.out() << plan_summary(plan, name);
+    if (arguments.has("verbose")) console.out() << plan_listing(plan);
   }
+  console.offer_plan(file, name);
   if (!plan.fits()) {
-    std::cout.flush();
-    std::cerr << "toolkit: " << misfit_report(plan, name) << advice
-              << (output || header ? "No model was written.\n" : "");
-    return kTargetTooSmall;
+    throw TargetError(misfit_report(plan, name), advice,
+                      output || header ? "No model was written." : "");
   }
   return kDone;
 }
 
 }  // namespace
 
-Command plan_command() {
+Command plan_command(Console& console) {
   return {"plan",
           "Plan the order and memory of a model's run, and say how much RAM it needs",
           "MODEL --target-profile PROFILE [FLAGS]",
@@ -101,7 +99,7 @@ Command plan_command() {
               {"verbose,v", "", "list every step and buffer"},
               runtime_flag(),
           }),
-          run_plan};
+          [&console](const Arguments& arguments) { return run_plan(arguments, console); }};
 }
 
 }  // namespace toolkit

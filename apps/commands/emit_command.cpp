@@ -1,9 +1,7 @@
-#include <iostream>
-
+#include "apps/commands/command.hpp"
+#include "apps/commands/console.hpp"
 #include "apps/flags/firmware_flags.hpp"
 #include "apps/flags/planning_flags.hpp"
-#include "apps/toolkit/command.hpp"
-#include "apps/toolkit/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/driver/depfile.hpp"
@@ -89,14 +87,14 @@ std::string function_notes(const FirmwareRequest& wanted, const PlannedFirmware&
 
 /// The models share their memories, so their plans must be for one profile.
 std::vector<PlannedFile> stored_plans(const Arguments& arguments, const FirmwareRequest& wanted,
-                                      const PluginCatalog& plugins) {
+                                      const PluginCatalog& plugins, Console& console) {
   const std::vector<std::string> paths = arguments.all("plan");
   if (paths.size() != wanted.models.size()) throw UsageError("give --plan once for each MODEL");
   std::vector<PlannedFile> files;
   for (const std::string& path : paths) {
     PlannedFile& file = files.emplace_back(read_model(wanted.models[files.size()]));
     file.plan = plan_to_emit(file.model, {path, arguments.text("target-profile"), plugins});
-    print_warnings(file.plan.workload.warnings);
+    console.warn(file.plan.workload.warnings);
     if (!suits_one_firmware(files.front().plan, file.plan)) {
       throw InputError(path, ": it was made with another profile or other flags than ", paths[0]);
     }
@@ -104,25 +102,28 @@ std::vector<PlannedFile> stored_plans(const Arguments& arguments, const Firmware
   return files;
 }
 
-ExitCode run_emit(const Arguments& arguments) {
+ExitCode run_emit(const Arguments& arguments, Console& console) {
   const std::string folder = arguments.required("output");
-  const FirmwareRequest wanted = read_firmware_request(arguments);
+  FirmwareRequest wanted = read_firmware_request(arguments);
   check_plan_stands_alone(arguments);
   Request request;
   PlannedFirmware planned;
   if (arguments.has("plan")) {
-    const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
-    planned = firmware_of_plans(wanted, stored_plans(arguments, wanted, plugins));
+    const PluginCatalog plugins = console.plugins(arguments);
+    planned = firmware_of_plans(wanted, stored_plans(arguments, wanted, plugins, console));
     request = request_for(planned.files.front().plan, plugins);
   } else {
-    request = read_request(arguments, kNative);
-    planned = plan_firmware(wanted, request, plan_with_progress);
+    request = read_request(arguments, console, kNative);
+    planned = plan_firmware(wanted, request, [&](const std::string& path, const Request& for_one) {
+      return console.plan(read_model(path), for_one);
+    });
   }
   if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
 
+  wanted.test_inputs = console.input_files(arguments, planned.files.front().plan);
   const Firmware firmware = make_firmware(wanted, request, planned);
   if (const auto over = excess(firmware.footprint.flash_bytes(), request.profile.flash.capacity()))
-    print_warnings(
+    console.warn(
         {cat("by today's estimates, the firmware passes the flash by ", counted(over, "byte"))});
   const auto depfile = arguments.text("depfile");
   const std::string rule =
@@ -130,19 +131,21 @@ ExitCode run_emit(const Arguments& arguments) {
                     {*depfile, folder, arguments.text("target-profile"), arguments.all("plan")},
                     wanted, request, firmware)
               : "";
-  write_firmware(folder, wanted, firmware, print_warnings);
+  write_firmware(folder, wanted, firmware, console.warner());
   if (depfile) write_file(*depfile, rule);
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
-    std::cout << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
+    console.out() << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
+    console.offer_plan(planned.files[i], file_name(wanted.models[i]));
   }
-  std::cout << firmware_summary(planned, firmware, wanted.options.name, folder);
-  std::cout << function_notes(wanted, planned, firmware);
+  for (const OutputFile& file : firmware.files) console.offer("file", [&] { return file.name; });
+  console.out() << firmware_summary(planned, firmware, wanted.options.name, folder);
+  console.out() << function_notes(wanted, planned, firmware);
   return kDone;
 }
 
 }  // namespace
 
-Command emit_command() {
+Command emit_command(Console& console) {
   std::vector<Flag> flags = firmware_flags();
   flags.insert(flags.begin(), {"output,o", "DIR", "the folder to write into"});
   flags.push_back({"plan", "FILE", "emit this JSON plan as it is; once for each model", true});
@@ -155,7 +158,7 @@ Command emit_command() {
            "emit model.tflite --plan plan.json -o out",
            "emit wake.tflite person.tflite --target-profile cortex-m4 -o out --name app"},
           with_planning_flags(flags),
-          run_emit};
+          [&console](const Arguments& arguments) { return run_emit(arguments, console); }};
 }
 
 }  // namespace toolkit

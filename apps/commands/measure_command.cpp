@@ -1,8 +1,6 @@
-#include <iostream>
-
+#include "apps/commands/command.hpp"
+#include "apps/commands/console.hpp"
 #include "apps/flags/planning_flags.hpp"
-#include "apps/toolkit/command.hpp"
-#include "apps/toolkit/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/output_guard.hpp"
@@ -22,14 +20,13 @@ void check_measure_output(const std::string& path, const Arguments& arguments,
   check_may_replace(path, OutputFormat::measurement);
 }
 
-ExitCode run_measure(const Arguments& arguments) {
-  const MeasureRequest wanted{.model = arguments.operand("MODEL"),
-                              .inputs = arguments.all("input"),
-                              .cmsis_nn = arguments.text("cmsis-nn"),
-                              .kept_folder = arguments.text("keep")};
+ExitCode run_measure(const Arguments& arguments, Console& console) {
+  MeasureRequest wanted{.model = arguments.operand("MODEL"),
+                        .cmsis_nn = arguments.text("cmsis-nn"),
+                        .kept_folder = arguments.text("keep")};
   check_plan_stands_alone(arguments);
   Request request = read_planning_flags(arguments, kNative);
-  const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
+  const PluginCatalog plugins = console.plugins(arguments);
   const auto json = arguments.text("json");
   if (json && *json != "-") check_measure_output(*json, arguments, plugins);
 
@@ -37,34 +34,37 @@ ExitCode run_measure(const Arguments& arguments) {
   if (const auto stored = arguments.text("plan")) {
     planned.model = read_model(wanted.model);
     planned.plan = plan_to_emit(planned.model, {stored, arguments.text("target-profile"), plugins});
-    print_warnings(planned.plan.workload.warnings);
+    console.warn(planned.plan.workload.warnings);
     request = request_for(planned.plan, plugins);
     check_can_measure(request.profile);
   } else {
     request = with_target(std::move(request), arguments.required("target-profile"), plugins);
     check_can_measure(request.profile);
-    planned = plan_with_progress(wanted.model, request);
+    planned = console.plan(read_model(wanted.model), request);
   }
   const Plan& plan = planned.plan;
   const std::string name = file_name(wanted.model);
   if (!plan.fits()) throw TargetError(misfit_report(plan, name), planned.advice);
 
+  wanted.inputs = console.input_files(arguments, plan);
   const Measurement measured = measure_plan(wanted, request, plan);
+  console.throw_if_stopped();
+  console.offer_plan(planned, name);
+  console.offer("measurement", [&] { return measurement_json(measured, plan, name); });
   if (json == "-") {
-    std::cout << measurement_json(measured, plan, name);
+    console.out() << measurement_json(measured, plan, name);
   } else {
     if (json) write_file(*json, measurement_json(measured, plan, name));
-    std::cout << measurement_summary(measured, plan, name);
-    if (arguments.has("verbose")) std::cout << function_listing(measured);
+    console.out() << measurement_summary(measured, plan, name);
+    if (arguments.has("verbose")) console.out() << function_listing(measured);
   }
-  std::cout.flush();
   if (!measured.mismatch.empty()) throw InputError(wanted.model, ": ", measured.mismatch);
   return kDone;
 }
 
 }  // namespace
 
-Command measure_command() {
+Command measure_command(Console& console) {
   return {
       "measure",
       "Run a model's C on an emulator, and give its cycles, flash, RAM and stack",
@@ -79,7 +79,7 @@ Command measure_command() {
           {"keep", "DIR", "build there, and keep the C, the image and its listing"},
           {"cmsis-nn", "DIR", "CMSIS-NN's folder, with Include and Source, if the plan calls it"},
       }),
-      run_measure};
+      [&console](const Arguments& arguments) { return run_measure(arguments, console); }};
 }
 
 }  // namespace toolkit

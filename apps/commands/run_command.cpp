@@ -1,13 +1,10 @@
-#include <iostream>
-
+#include "apps/commands/command.hpp"
+#include "apps/commands/console.hpp"
+#include "apps/commands/run_setup.hpp"
 #include "apps/flags/planning_flags.hpp"
-#include "apps/toolkit/command.hpp"
-#include "apps/toolkit/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/driver/run_model.hpp"
 #include "core/report/run_report.hpp"
-#include "core/restore/use_plan.hpp"
-#include "core/runtimes/planned_model.hpp"
 
 namespace toolkit {
 namespace {
@@ -20,13 +17,6 @@ std::optional<std::size_t> count_of(const Arguments& arguments, const std::strin
   if (count == 0 || count > kMost)
     throw UsageError("--", flag, " needs a number from 1 to ", grouped(kMost));
   return count;
-}
-
-std::uint64_t iteration_limit(const Arguments& arguments) {
-  const auto text = arguments.text("max-iterations");
-  if (!text) return UINT64_MAX;
-  if (const auto count = parse_size(*text)) return *count;
-  throw UsageError("--max-iterations needs a whole number, not ", in_quotes(*text));
 }
 
 RunRequest read_run_request(const Arguments& arguments) {
@@ -47,72 +37,53 @@ RunRequest read_run_request(const Arguments& arguments) {
 }
 
 void print_result(const RunRequest& wanted, const Plan& plan, const std::string& note,
-                  const RunResult& result) {
-  std::cout << "Ran " << printable(file_name(wanted.model))
-            << (result.runs == 1 ? "" : " " + counted(result.runs, "time")) << " on "
-            << printable(plan.workload.profile.name) << ", in an arena of "
-            << counted(plan.totals.arena_bytes, "byte") << ".\n"
-            << note << (note.empty() ? "" : "\n") << result.kernel_notes;
-  for (const std::string& recording : result.recordings) std::cout << recording << "\n";
-  if (wanted.check) std::cout << "Check passed: every tensor equals that of an unshared run.\n";
+                  const RunResult& result, Console& console) {
+  console.out() << "Ran " << printable(file_name(wanted.model))
+                << (result.runs == 1 ? "" : " " + counted(result.runs, "time")) << " on "
+                << printable(plan.workload.profile.name) << ", in an arena of "
+                << counted(plan.totals.arena_bytes, "byte") << ".\n"
+                << note << (note.empty() ? "" : "\n") << result.kernel_notes;
+  for (const std::string& recording : result.recordings) console.out() << recording << "\n";
+  if (wanted.check) console.out() << "Check passed: every tensor equals that of an unshared run.\n";
   if (wanted.dump) {
-    std::cout << "Wrote " << counted(result.dumped_tensors, "tensor")
-              << (result.runs == 1 ? "" : " of the last run") << " to " << printable(*wanted.dump)
-              << "; its index.json lists them.\n";
+    console.out() << "Wrote " << counted(result.dumped_tensors, "tensor")
+                  << (result.runs == 1 ? "" : " of the last run") << " to "
+                  << printable(*wanted.dump) << "; its index.json lists them.\n";
   }
   if (result.samples > 1) {
-    std::cout << "The last of "
-              << counted(result.samples, result.recordings.empty() ? "sample" : "frame")
-              << " gives:\n";
+    console.out() << "The last of "
+                  << counted(result.samples, result.recordings.empty() ? "sample" : "frame")
+                  << " gives:\n";
   }
-  std::cout << preview_tensors(result.outputs, result.last_values);
+  console.out() << preview_tensors(result.outputs, result.last_values);
   if (wanted.time_steps)
-    std::cout << "\nThe least time of each step, on this machine:\n" << result.step_times;
+    console.out() << "\nThe least time of each step, on this machine:\n" << result.step_times;
 }
 
-/// A planning flag asks for a new plan.
-PlanToRun stored_plan(const Arguments& arguments, const ModelFile& model,
-                      const PluginCatalog& plugins) {
-  const auto flag = given_planning_flag(arguments);
-  if (!flag)
-    return plan_to_run(model, {arguments.text("plan"), arguments.text("target-profile"), plugins});
-  if (!holds_plan(model)) return {};
-  return {{}, *flag + " was given"};
-}
-
-ExitCode plan_and_run(const Arguments& arguments) {
-  const RunRequest wanted = read_run_request(arguments);
+ExitCode plan_and_run(const Arguments& arguments, Console& console) {
+  RunRequest wanted = read_run_request(arguments);
   check_plan_stands_alone(arguments);
   Request request = read_planning_flags(arguments, kNative);
   request.options.fuses = !wanted.dump;
-  const PluginCatalog plugins = find_plugins(arguments.all("plugin-path"));
+  const PluginCatalog plugins = console.plugins(arguments);
   std::vector<std::string> files_read = files_of_profile(arguments, plugins);
   if (const auto json = arguments.text("plan")) files_read.push_back(*json);
   check_run_outputs(wanted, files_read);
 
-  PlannedFile planned{read_model(wanted.model)};
-  auto [stored, note] = stored_plan(arguments, planned.model, plugins);
-  if (stored) {
-    planned.plan = std::move(*stored);
-    print_warnings(planned.plan.workload.warnings);
-    request = request_for(planned.plan, plugins);
-  } else {
-    if (!note.empty()) {
-      if (!arguments.has("target-profile")) {
-        throw UsageError("a new plan needs --target-profile, and the model's is not used: ", note);
-      }
-      note = "Planned anew, without the plan in the model: " + note;
-    }
-    request = with_target(std::move(request), arguments.required("target-profile"), plugins);
-    planned = plan_model_with_progress(std::move(planned.model), request);
-  }
-  print_result(wanted, planned.plan, note, run_model(wanted, request, planned, print_warnings));
+  const RunSetup setup = set_up_run(arguments, std::move(request), plugins, console);
+  const Plan& plan = setup.planned.plan;
+  wanted.inputs = console.input_files(arguments, plan);
+  wanted.before_each_run = [&] { console.throw_if_stopped(); };
+  const RunResult result = run_model(wanted, setup.request, setup.planned, console.warner());
+  for (std::size_t i = 0; i < result.outputs.size(); ++i)
+    console.offer("array", [&] { return encode_array(result.outputs[i], i, result.values); });
+  print_result(wanted, plan, setup.note, result, console);
   return kDone;
 }
 
 }  // namespace
 
-Command run_command() {
+Command run_command(Console& console) {
   return {
       "run",
       "Execute a model in exactly the arena of its plan",
@@ -138,7 +109,7 @@ Command run_command() {
           {"max-iterations", "N", "fail when the WHILE loops of one run pass N turns in all"},
           {"profile", "", "print the time that each step takes on this machine"},
       }),
-      plan_and_run};
+      [&console](const Arguments& arguments) { return plan_and_run(arguments, console); }};
 }
 
 }  // namespace toolkit

@@ -1,0 +1,40 @@
+// Flags are data. Their values come from a command line, a build config or Python's keywords.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace toolkit {
+
+struct Flag {
+  std::string name;   // It is "json", or "output,o" with a short form.
+  std::string value;  // The help shows its value so. A switch has none, and "X..." takes several.
+  std::string help;
+  bool repeatable = false;
+  std::vector<std::string> choices;  // Shells complete these.
+
+  std::string long_name() const { return name.substr(0, name.find(',')); }
+  bool takes_several() const { return value.ends_with("..."); }
+};
+
+/// The accessors throw a UsageError for a value that is missing or wrong.
+struct Arguments {
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> flags;
+
+  bool has(const std::string& flag) const { return flags.contains(flag); }
+  std::vector<std::string> all(const std::string& flag) const;
+  std::optional<std::string> text(const std::string& flag) const;
+  std::string required(const std::string& flag) const;
+  std::optional<std::uint64_t> size(const std::string& flag) const;
+  /// Returns the value's index among `choices`.
+  std::optional<std::size_t> choice(const std::string& flag,
+                                    const std::vector<std::string>& choices) const;
+  /// Returns the only operand; `name` says what it is.
+  std::string operand(const std::string& name) const;
+};
+
+}  // namespace toolkit
