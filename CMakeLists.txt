@@ -73,6 +73,7 @@ if(TOOLKIT_INSTALL)
   include(cmake/Install.cmake)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
   include(cmake/Package.cmake)
 else()
   # A parent builds only what it uses, and the plugins come with whatever loads them.
