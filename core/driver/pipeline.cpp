@@ -17,8 +17,10 @@
 #include "core/graph/fingerprint.hpp"
 #include "core/graph/geometry.hpp"
 #include "core/graph/group.hpp"
+#include "core/hops/hop_plan.hpp"
 #include "core/lower/memory_needs.hpp"
 #include "core/recompute/recomputed_plan.hpp"
+#include "core/rewrite/edge_notes.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/shapes/operator_rules.hpp"
 #include "core/stages/stages.hpp"
@@ -26,49 +28,6 @@
 
 namespace toolkit {
 namespace {
-
-std::string encoding_of(const Tensor& tensor) {
-  const Quantization& quantization = tensor.quantization;
-  if (quantization.scales.size() != 1) return type_and_shape(tensor);
-  return cat(type_and_shape(tensor), " (scale ", quantization.scales[0], ", zero point ",
-             quantization.zero_points[0], ")");
-}
-
-std::vector<std::string> changed_edges(const Subgraph& given, const Subgraph& rewritten) {
-  std::vector<std::string> lines;
-  for (const auto& [role, side] :
-       {std::pair{"input", &Subgraph::inputs}, std::pair{"output", &Subgraph::outputs}}) {
-    for (std::size_t i = 0; i < (given.*side).size(); ++i) {
-      const Tensor& before = given.tensors[(given.*side)[i]];
-      const Tensor& after = rewritten.tensors[(rewritten.*side)[i]];
-      if (encoding_of(before) == encoding_of(after)) continue;
-      const bool reshaped = before.shape != after.shape;
-      const auto show = reshaped ? type_and_shape : encoding_of;
-      lines.push_back(cat(role, " ", i, " ", in_quotes(after.name), " is ", show(after), ", not ",
-                          show(before)));
-    }
-  }
-  return lines;
-}
-
-/// Where one image was channels-first, another that had no transpose to drop may still be.
-void warn_of_unchanged_edges(const Subgraph& given, Workload& workload) {
-  const Subgraph& rewritten = workload.graph.subgraphs[workload.entry];
-  std::vector<std::string> unchanged;
-  bool any_changed = false;
-  for (const auto side : {&Subgraph::inputs, &Subgraph::outputs}) {
-    for (std::size_t i = 0; i < (given.*side).size(); ++i) {
-      const Tensor& after = rewritten.tensors[(rewritten.*side)[i]];
-      const bool changed = given.tensors[(given.*side)[i]].shape != after.shape;
-      if (!changed && after.shape.size() == 4) unchanged.push_back(in_quotes(after.name));
-      any_changed = any_changed || changed;
-    }
-  }
-  if (any_changed && !unchanged.empty()) {
-    workload.warnings.push_back("--io-layout found no transpose to drop at " +
-                                join(unchanged, ", "));
-  }
-}
 
 /// Such a model was planned for the tensors and the order that it has.
 bool pins_offsets(const ModelFile& model) { return is_compiled_by_vela(model.graph); }
@@ -251,6 +210,7 @@ Plan with_recomputed_forms(Plan best, const Start& start, const ModelFile& model
       workload.profile.goal = goal_of_search;
       workload.edge_changes = start.unfused.edge_changes;
       workload.warnings = start.unfused.warnings;
+      workload.hop = start.unfused.hop;
       return judged(plan_workload(std::move(workload), model, target, options, costs), model,
                     target, options.budgets);
     });
@@ -274,18 +234,14 @@ Plan with_tiles(const Plan& whole, const ModelFile& model, const Target& device,
   return tiles::with_written_tiles(whole, model, device, options, planning);
 }
 
-}  // namespace
+/// This is the model as the rules rewrite it.
+struct PreparedModel {
+  Rewritten model;
+  EdgeNotes notes;
+};
 
-void check_with_reference(const Graph& graph, const Targets& targets, OperatorRef ref) {
-  if (!has_spare_rows(graph.subgraphs[ref.subgraph], graph[ref])) {
-    targets.reference.choose(graph, ref);
-  } else if (!targets.device.runtime().resizes_tensors) {
-    throw InputError(describe(graph, ref), ": its output has more rows than its input gives");
-  }
-}
-
-Workload prepare_workload(const ModelFile& model, const Targets& targets, const Rules& rules,
-                          const PassNames& passes) {
+PreparedModel prepare_model(const ModelFile& model, const Targets& targets, const Rules& rules,
+                            const PassNames& passes = {}) {
   const char* const changes_edges = rules.flag_that_changes_edges();
   if (changes_edges != nullptr && !rules.rewrite)
     throw UsageError(changes_edges, " changes the model, so it needs --rewrite");
@@ -299,39 +255,40 @@ Workload prepare_workload(const ModelFile& model, const Targets& targets, const 
       check_with_reference(rewritten.graph, targets, {id, op});
     }
   }
-  if (!rules.rewrite || pins_offsets(model)) {
-    return workload_after(model, std::move(rewritten), targets.device, rules);
-  }
+  if (!rules.rewrite || pins_offsets(model)) return {std::move(rewritten)};
 
   const Subgraph given = rewritten.graph.subgraphs[entry];
-  rewritten = rewrite(std::move(rewritten), rewrite_settings(model.graph, targets, rules), passes);
+  RewriteSettings settings = rewrite_settings(model.graph, targets, rules);
+  // A hop runs few operators whole, so their peak cannot judge a pass.
+  if (rules.hop != 0) settings.peak = {};
+  rewritten = rewrite(std::move(rewritten), settings, passes);
   if (!rules.channel_splits.empty()) {
     record_changes(rewritten, kChannelSplitChange, [&](Graph& graph) {
       return split_by_channels(graph, entry, rules.channel_splits, rules.channel_parts);
     });
   }
-  Workload workload = workload_after(model, std::move(rewritten), targets.device, rules);
-  workload.edge_changes = changed_edges(given, workload.graph.subgraphs[entry]);
-  if (rules.channels_last_edges) warn_of_unchanged_edges(given, workload);
-  if (rules.logits && std::ranges::count(workload.changes, kSoftmaxChange, &Change::what) == 0) {
-    workload.warnings.emplace_back("--logits changes nothing: no output comes from a softmax");
-  }
-  if (rules.int8_edges &&
-      std::ranges::count(workload.changes, kEdgeTypeChange, &Change::what) == 0) {
-    workload.warnings.emplace_back(
-        "--io-type changes nothing: no input is converted to int8, and no output from it");
-  }
+  EdgeNotes notes = notes_on_edges(given, rewritten, settings);
+  return {std::move(rewritten), std::move(notes)};
+}
+
+Workload prepared_workload(const ModelFile& model, PreparedModel prepared, const Target& device,
+                           const Rules& rules) {
+  Workload workload = workload_after(model, std::move(prepared.model), device, rules);
+  workload.edge_changes = std::move(prepared.notes.changes);
+  std::ranges::move(prepared.notes.warnings, std::back_inserter(workload.warnings));
   return workload;
 }
 
-Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rules,
-                const PlanOptions& options) {
+/// `prepare` makes the workload for some kernels of the device.
+Plan plan_prepared(const ModelFile& model, const Targets& targets, const Rules& rules,
+                   const PlanOptions& options,
+                   const std::function<Workload(const Targets&)>& prepare) {
   CostBook costs;
   std::optional<Plan> smallest_as_rewritten;
   std::optional<Start> start;
   Plan plan = steer(model, targets.device, options, [&](const Target& device, Goal goal) {
     const Targets these{device, targets.reference};
-    Workload workload = prepare_or_advise(model, these, rules);
+    Workload workload = prepare(these);
     workload.profile.goal = goal;
     Plan first = plan_workload(workload, model, device, options, costs);
     check_runtime_can_address(first.workload, first.totals.arena_bytes);
@@ -341,6 +298,7 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
     if (!has_variants) return first;
     if (rules.max_recompute > 1 && !start) start = {workload, first};
     if (device.kernel_goal() == Goal::size) smallest_as_rewritten = first;
+    if (workload.hop) return first;
     return best_variant(std::move(first), workload, model, these, rules, options, costs);
   });
   if (smallest_as_rewritten) {
@@ -373,6 +331,47 @@ Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rul
     plan.footprint = planned_footprint(model, plan, targets.device);
   check_storage(plan.workload.profile, plan.footprint.storage_bytes);
   return plan;
+}
+
+Plan plan_one_hop(const ModelFile& model, const Targets& targets, const Rules& rules,
+                  const PlanOptions& options) {
+  if (pins_offsets(model))
+    throw UsageError("--hop: Vela has compiled this model, so its layers cannot be cut into rows");
+  const PreparedModel whole = prepare_model(model, targets, rules);
+  Workload as_one = prepared_workload(model, whole, targets.device, rules);
+  CostBook().add_costs(as_one, targets.device);
+  const auto plan = [&](const Rewritten& form, const Hop& hop) {
+    return plan_prepared(model, targets, rules, options, [&](const Targets& these) {
+      Workload workload = prepared_workload(model, {form, whole.notes}, these.device, rules);
+      workload.hop = hop;
+      return workload;
+    });
+  };
+  return hops::plan_hop(whole.model, as_one.entry, rules, {plan});
+}
+
+}  // namespace
+
+void check_with_reference(const Graph& graph, const Targets& targets, OperatorRef ref) {
+  if (!has_spare_rows(graph.subgraphs[ref.subgraph], graph[ref])) {
+    targets.reference.choose(graph, ref);
+  } else if (!targets.device.runtime().resizes_tensors) {
+    throw InputError(describe(graph, ref), ": its output has more rows than its input gives");
+  }
+}
+
+Workload prepare_workload(const ModelFile& model, const Targets& targets, const Rules& rules,
+                          const PassNames& passes) {
+  return prepared_workload(model, prepare_model(model, targets, rules, passes), targets.device,
+                           rules);
+}
+
+Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rules,
+                const PlanOptions& options) {
+  if (rules.hop != 0) return plan_one_hop(model, targets, rules, options);
+  return plan_prepared(model, targets, rules, options, [&](const Targets& these) {
+    return prepare_or_advise(model, these, rules);
+  });
 }
 
 }  // namespace toolkit

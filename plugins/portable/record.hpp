@@ -36,6 +36,7 @@ std::span<const Record> recurrent_records();
 std::span<const Record> elementwise_records();
 std::span<const Record> movement_records();
 std::span<const Record> volume_records();
+std::span<const Record> hop_records();
 std::span<const Record> custom_records();  // These go by custom name.
 
 }  // namespace toolkit::plugins::portable

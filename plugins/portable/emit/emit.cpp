@@ -93,6 +93,10 @@ KernelSources::Needs source_needs() {
       {"tkp_hybrid_recurrent.c", {"tkp_levels.c", "tkp_gates.h"}},
       {"tkp_decode.c", {"tkp_hybrid.h", "tkp_kind.h"}},
 
+      {"tkp_hops.h", {"tkp_call.h"}},
+      {"tkp_keep_rows.c", {"tkp_hops.h"}},
+      {"tkp_part_sums.c", {"tkp_hops.h", "tkp_kind.h"}},
+
       {"tkp_volume.h", {"tkp_window.h"}},
       {"tkp_volume.c", {"tkp_volume.h", "tkp_math.h"}},
   };

@@ -10,6 +10,7 @@ void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs
   count_layer_work(counting);
   count_map_work(counting);
   count_move_work(counting);
+  count_hop_work(counting);
   count_hybrid_work(counting);
   count_volume_work(counting);
 }

@@ -29,6 +29,7 @@ struct Counting {
 void count_copies(double copies, std::int64_t bytes, costs::Work& work);
 
 void count_custom_work(const Counting& counting);
+void count_hop_work(const Counting& counting);
 void count_hybrid_work(const Counting& counting);
 void count_irregular_work(const Counting& counting);
 void count_layer_work(const Counting& counting);

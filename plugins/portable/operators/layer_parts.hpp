@@ -32,6 +32,8 @@ void require_features(const sdk::Tensor& tensor);
 void require_weights(const sdk::Tensor& weights, Types types);
 /// It declines a factor of 2^max_shift or more.
 sdk::FixedPoint checked_factor(double real, int max_shift = 30);
+/// It divides by `count` within the multiplier, keeping as many of its bits as TFLite does.
+sdk::FixedPoint divided(sdk::FixedPoint factor, std::int64_t count);
 /// It returns the clamp of the fused activation. It declines one that is no clamp.
 std::pair<float, float> real_activation_range(const sdk::Operator& op);
 std::pair<float, float> real_activation_range(std::int64_t activation);

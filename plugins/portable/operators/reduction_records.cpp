@@ -92,14 +92,6 @@ std::unique_ptr<Reduction> reduction_of(const sdk::Operator& op, Fold fold,
   return layer;
 }
 
-/// It divides by `count` within the multiplier, keeping as many of its bits as TFLite does.
-sdk::FixedPoint divided(sdk::FixedPoint factor, std::int64_t count) {
-  const int bits =
-      std::min(static_cast<int>(std::bit_width<std::uint64_t>(count)) - 1, 31 + factor.shift);
-  return {static_cast<std::int32_t>((std::int64_t{factor.multiplier} << bits) / count),
-          factor.shift - bits};
-}
-
 void set_rescaling(Reduction* layer, const sdk::Operator& op) {
   const sdk::Tensor input = op.input(0);
   const sdk::Tensor output = op.output();
@@ -226,6 +218,13 @@ constexpr Record kReductionRecords[] = {
 };
 
 }  // namespace
+
+sdk::FixedPoint divided(sdk::FixedPoint factor, std::int64_t count) {
+  const int bits =
+      std::min(static_cast<int>(std::bit_width<std::uint64_t>(count)) - 1, 31 + factor.shift);
+  return {static_cast<std::int32_t>((std::int64_t{factor.multiplier} << bits) / count),
+          factor.shift - bits};
+}
 
 std::span<const Record> reduction_records() { return kReductionRecords; }
 

@@ -1,0 +1,70 @@
+#include "core/rewrite/edge_notes.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+
+namespace toolkit {
+namespace {
+
+std::string encoding_of(const Tensor& tensor) {
+  const Quantization& quantization = tensor.quantization;
+  if (quantization.scales.size() != 1) return type_and_shape(tensor);
+  return cat(type_and_shape(tensor), " (scale ", quantization.scales[0], ", zero point ",
+             quantization.zero_points[0], ")");
+}
+
+std::vector<std::string> changed_edges(const Subgraph& given, const Subgraph& rewritten) {
+  std::vector<std::string> lines;
+  for (const auto& [role, side] :
+       {std::pair{"input", &Subgraph::inputs}, std::pair{"output", &Subgraph::outputs}}) {
+    for (std::size_t i = 0; i < (given.*side).size(); ++i) {
+      const Tensor& before = given.tensors[(given.*side)[i]];
+      const Tensor& after = rewritten.tensors[(rewritten.*side)[i]];
+      if (encoding_of(before) == encoding_of(after)) continue;
+      const bool reshaped = before.shape != after.shape;
+      const auto show = reshaped ? type_and_shape : encoding_of;
+      lines.push_back(cat(role, " ", i, " ", in_quotes(after.name), " is ", show(after), ", not ",
+                          show(before)));
+    }
+  }
+  return lines;
+}
+
+/// Where one image was channels-first, another that had no transpose to drop may still be.
+void warn_of_unchanged_edges(const Subgraph& given, const Subgraph& rewritten, EdgeNotes& notes) {
+  std::vector<std::string> unchanged;
+  bool any_changed = false;
+  for (const auto side : {&Subgraph::inputs, &Subgraph::outputs}) {
+    for (std::size_t i = 0; i < (given.*side).size(); ++i) {
+      const Tensor& after = rewritten.tensors[(rewritten.*side)[i]];
+      const bool changed = given.tensors[(given.*side)[i]].shape != after.shape;
+      if (!changed && after.shape.size() == 4) unchanged.push_back(in_quotes(after.name));
+      any_changed = any_changed || changed;
+    }
+  }
+  if (any_changed && !unchanged.empty()) {
+    notes.warnings.push_back("--io-layout found no transpose to drop at " + join(unchanged, ", "));
+  }
+}
+
+}  // namespace
+
+EdgeNotes notes_on_edges(const Subgraph& given, const Rewritten& rewritten,
+                         const RewriteSettings& settings) {
+  const Subgraph& entry = rewritten.graph.subgraphs[settings.entry];
+  const auto lacks = [&](const char* change) {
+    return std::ranges::count(rewritten.changes, change, &Change::what) == 0;
+  };
+  EdgeNotes notes{changed_edges(given, entry)};
+  if (settings.channels_last_edges) warn_of_unchanged_edges(given, entry, notes);
+  if (settings.logits && lacks(kSoftmaxChange))
+    notes.warnings.emplace_back("--logits changes nothing: no output comes from a softmax");
+  if (settings.int8_edges && lacks(kEdgeTypeChange)) {
+    notes.warnings.emplace_back(
+        "--io-type changes nothing: no input is converted to int8, and no output from it");
+  }
+  return notes;
+}
+
+}  // namespace toolkit
