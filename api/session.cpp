@@ -3,6 +3,7 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <utility>
 
+#include "api/session_factory.hpp"
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
 #include "core/cost/spent_inputs.hpp"
@@ -53,9 +54,9 @@ Request with_hop(Request request, const HopOptions& hop) {
   return request;
 }
 
-PlannedFile fitting_plan(const std::string& path, const Request& request) {
-  PlannedFile file = plan_file(path, request);
-  if (!file.plan.fits()) throw TargetError(misfit_report(file.plan, path), file.advice);
+PlannedFile fitting(PlannedFile file) {
+  if (!file.plan.fits())
+    throw TargetError(misfit_report(file.plan, file.model.origin), file.advice);
   return file;
 }
 
@@ -91,8 +92,10 @@ std::filesystem::path installed_binary() { return boost::dll::this_line_location
 
 struct Session::State {
   State(const std::string& path, const Request& request)
+      : State(plan_file(path, request), request) {}
+  State(PlannedFile planned, const Request& request)
       : target(request.profile, request.plugins, request.runtime),
-        file(fitting_plan(path, request)),
+        file(fitting(std::move(planned))),
         executor(plan, target) {}
 
   Target target;
@@ -119,6 +122,12 @@ Session::Session(const std::string& model_path, const SessionOptions& options,
                  const ModelOptions& model_options, const HopOptions& hop)
     : state_(
           std::make_unique<State>(model_path, with_hop(request_of(options, model_options), hop))) {}
+
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Session SessionFactory::of_plan(PlannedFile planned, const Request& request) {
+  return Session(std::make_unique<Session::State>(std::move(planned), request));
+}
 
 Session::~Session() = default;
 Session::Session(Session&& other) noexcept = default;
@@ -169,8 +178,9 @@ void Session::bind_output_rows(RowSink sink) {
 void Session::limit_iterations(std::uint64_t most) { state_->executor.limit_iterations(most); }
 
 void Session::invoke() {
+  // g++ 12's ranges::copy would take a byte at a time.
   for (const auto& [index, memory] : state_->bound_inputs)
-    std::ranges::copy(memory, input(index).begin());
+    std::copy_n(memory.data(), memory.size(), input(index).data());
   // A run that throws leaves a gap in the window, which must then fill again.
   const std::int64_t runs = std::exchange(state_->runs_since_reset, 0);
   state_->executor.invoke();
@@ -180,7 +190,7 @@ void Session::invoke() {
     std::ranges::fill(memory.subspan(start.offset, size), 0x5A);
   }
   for (const auto& [index, memory] : state_->bound_outputs)
-    std::ranges::copy(output(index), memory.begin());
+    std::copy_n(output(index).data(), memory.size(), memory.data());
 }
 
 void Session::reset() {

@@ -12,28 +12,28 @@ namespace toolkit {
 /// While it lives, read_file on its thread takes these in place of any files of the same names.
 class LentFiles {
  public:
-  LentFiles() : outer_(std::exchange(innermost(), this)) {}
-  ~LentFiles() { innermost() = outer_; }
+  using Contents = std::map<std::string, Bytes>;
+
+  /// `contents` must outlive it, and may grow meanwhile.
+  explicit LentFiles(const Contents& contents) : earlier_(std::exchange(current(), &contents)) {}
+  ~LentFiles() { current() = earlier_; }
   LentFiles(const LentFiles&) = delete;
   LentFiles& operator=(const LentFiles&) = delete;
 
-  void add(const std::string& name, Bytes content) { files_[name] = std::move(content); }
-
   /// Returns null unless the path is such a name, letter for letter.
   static const Bytes* find(const std::filesystem::path& path) {
-    if (innermost() == nullptr) return nullptr;
-    const auto found = innermost()->files_.find(path.string());
-    return found == innermost()->files_.end() ? nullptr : &found->second;
+    if (current() == nullptr) return nullptr;
+    const auto found = current()->find(path.string());
+    return found == current()->end() ? nullptr : &found->second;
   }
 
  private:
-  static LentFiles*& innermost() {
-    thread_local LentFiles* files = nullptr;
-    return files;
+  static const Contents*& current() {
+    thread_local const Contents* contents = nullptr;
+    return contents;
   }
 
-  LentFiles* outer_;
-  std::map<std::string, Bytes> files_;
+  const Contents* earlier_;
 };
 
 }  // namespace toolkit

@@ -20,7 +20,7 @@ def _become(program: str) -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     path = prefix_dir() / "bin" / program
     environment = {**os.environ, "TOOLKIT_PLUGIN_PATH": ":".join(filter(None, folders))}
-    os.execve(path, [path, *sys.argv[1:]], environment)
+    os.execve(path, [str(path), *sys.argv[1:]], environment)
 
 
 def main() -> None:

@@ -36,3 +36,7 @@ class TargetError(Error):
 
 class ToolkitWarning(UserWarning):
     """What the command prints as a warning."""
+
+
+def error_for(exit_code: int, message: str) -> Error:
+    return (InputError, UsageError, TargetError)[exit_code - 1](message)

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ pytest.register_assert_rewrite("support")
 
 from support import cli  # noqa: E402
 from support.operator_cases import Cases  # noqa: E402
+from support.paths import BUILD  # noqa: E402
+
+sys.path.insert(0, str(BUILD / "python"))
 
 
 @pytest.fixture

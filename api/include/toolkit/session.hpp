@@ -112,7 +112,10 @@ class __attribute__((visibility("default"))) Session {
   bool has_full_window() const;
 
  private:
+  friend struct SessionFactory;
   struct State;
+  explicit Session(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

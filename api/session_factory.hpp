@@ -1,0 +1,14 @@
+// This header is not installed.
+#pragma once
+
+#include "core/driver/plan_file.hpp"
+#include "toolkit/session.hpp"
+
+namespace toolkit {
+
+struct SessionFactory {
+  /// Throws a TargetError if the plan does not fit.
+  static Session of_plan(PlannedFile planned, const Request& request);
+};
+
+}  // namespace toolkit
