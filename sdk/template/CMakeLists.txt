@@ -12,7 +12,11 @@ set(source acme.c)
 if(ACME_LANGUAGE STREQUAL "CXX")
   set(source acme.cpp)
 endif()
-toolkit_add_plugin(acme SOURCES ${source} PROFILES acme-board.json)
+# In a wheel, the plugin lies in the package that pyproject.toml's entry point names.
+if(SKBUILD)
+  set(destination DESTINATION toolkit_nn_acme)
+endif()
+toolkit_add_plugin(acme SOURCES ${source} PROFILES acme-board.json ${destination})
 
 # The kernel as a string, so that firmware gets the very code that was tested on this machine.
 file(READ acme_kernel.h text)
