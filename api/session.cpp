@@ -1,7 +1,6 @@
 #include "toolkit/session.hpp"
 
 #include <boost/dll/runtime_symbol_info.hpp>
-#include <utility>
 
 #include "api/session_factory.hpp"
 #include "core/base/error.hpp"
@@ -181,10 +180,13 @@ void Session::invoke() {
   // g++ 12's ranges::copy would take a byte at a time.
   for (const auto& [index, memory] : state_->bound_inputs)
     std::copy_n(memory.data(), memory.size(), input(index).data());
-  // A run that throws leaves a gap in the window, which must then fill again.
-  const std::int64_t runs = std::exchange(state_->runs_since_reset, 0);
-  state_->executor.invoke();
-  state_->runs_since_reset = runs + 1;
+  try {
+    state_->executor.invoke();
+  } catch (const std::exception&) {
+    if (state_->plan.workload.hop) reset();  // The window would have a gap.
+    throw;
+  }
+  ++state_->runs_since_reset;
   for (const auto& [start, size] : state_->spent) {
     const Span memory = state_->executor.storage().memory(start.memory);
     std::ranges::fill(memory.subspan(start.offset, size), 0x5A);

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/driver/depfile.hpp"
+#include "core/emit/c_text.hpp"
 #include "core/firmware/arenas.hpp"
 #include "core/plan/functions.hpp"
 #include "core/report/estimates.hpp"
@@ -25,7 +26,8 @@ std::string library_file_list(const Firmware& firmware) {
 }
 
 std::string firmware_summary(const PlannedFirmware& planned, const Firmware& firmware,
-                             const std::string& name, const std::string& folder) {
+                             const FirmwareRequest& wanted, const std::string& folder) {
+  const std::string& name = wanted.options.name;
   std::vector<Row> rows{
       {"RAM", grouped(planned.ram_bytes() + firmware.flag_bytes), "bytes, and the stack"}};
   for (const Region& region : planned.regions) {
@@ -52,6 +54,14 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
   const char* const inputs = firmware.keeps_inputs
                                  ? "A run leaves its inputs as they are.\n"
                                  : "Every run overwrites its inputs; --keep-inputs keeps them.\n";
+  std::string pushes;
+  for (std::size_t i = 0; i < planned.files.size(); ++i) {
+    const std::optional<Hop>& hop = planned.files[i].plan.workload.hop;
+    if (!hop) continue;
+    pushes +=
+        cat("Call ", wanted.prefixes[i], "_push with each hop of ", counted(hop->frames, "frame"),
+            "; it returns ", uppercase(name), "_FILLING until the window is full.\n");
+  }
   const std::string storing =
       footprint.storage_bytes == 0
           ? ""
@@ -63,7 +73,7 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
           : cat("Put 'INCLUDE ", name, ".ld' before .bss in your linker script; it uses MEMORY's ",
                 join(firmware.linker_regions, ", "), ".\n");
   return cat("Wrote C for ", counted(planned.files.size(), "model"), " to ", printable(folder),
-             ":\n", format_table("lrl", rows), inputs, linking, storing, "Include ", name,
+             ":\n", format_table("lrl", rows), pushes, inputs, linking, storing, "Include ", name,
              ".h and compile ", join(sources, " and "),
              firmware.libraries.empty() ? "" : ", with your own ",
              printable(join(firmware.libraries, " and ")), ".\n", library_file_list(firmware));
@@ -138,7 +148,7 @@ ExitCode run_emit(const Arguments& arguments, Console& console) {
     console.offer_plan(planned.files[i], file_name(wanted.models[i]));
   }
   for (const OutputFile& file : firmware.files) console.offer("file", [&] { return file.name; });
-  console.out() << firmware_summary(planned, firmware, wanted.options.name, folder);
+  console.out() << firmware_summary(planned, firmware, wanted, folder);
   console.out() << function_notes(wanted, planned, firmware);
   return kDone;
 }

@@ -72,7 +72,8 @@ Command measure_command(Console& console) {
       {"measure model.tflite --target-profile stm32l4r5 --optimize speed",
        "measure model.tflite --plan plan.json --input image.npy --json figures.json"},
       with_planning_flags({
-          {"input", "FILE...", "one run's input, as for run; default: made up", true},
+          {"input", "FILE...", "one run's input or a recording, as for run; default: made up",
+           true},
           {"plan", "FILE", "measure this JSON plan as it is"},
           {"json", "FILE", "write the figures as JSON; - prints them in place of the summary"},
           {"verbose,v", "", "list every function's size and cycles too"},

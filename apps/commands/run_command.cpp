@@ -38,24 +38,27 @@ RunRequest read_run_request(const Arguments& arguments) {
 
 void print_result(const RunRequest& wanted, const Plan& plan, const std::string& note,
                   const RunResult& result, Console& console) {
-  console.out() << "Ran " << printable(file_name(wanted.model))
-                << (result.runs == 1 ? "" : " " + counted(result.runs, "time")) << " on "
+  const std::optional<Hop>& hop = plan.workload.hop;
+  std::string times = result.runs == 1 ? "" : " " + counted(result.runs, "time");
+  if (hop) times = cat(" for ", counted(result.runs, "hop"), " of ", counted(hop->frames, "frame"));
+  console.out() << "Ran " << printable(file_name(wanted.model)) << times << " on "
                 << printable(plan.workload.profile.name) << ", in an arena of "
                 << counted(plan.totals.arena_bytes, "byte") << ".\n"
                 << note << (note.empty() ? "" : "\n") << result.kernel_notes;
   for (const std::string& recording : result.recordings) console.out() << recording << "\n";
   if (wanted.check) console.out() << "Check passed: every tensor equals that of an unshared run.\n";
   if (wanted.dump) {
+    const char* const last = hop ? " of the last hop" : " of the last run";
     console.out() << "Wrote " << counted(result.dumped_tensors, "tensor")
-                  << (result.runs == 1 ? "" : " of the last run") << " to "
-                  << printable(*wanted.dump) << "; its index.json lists them.\n";
+                  << (result.runs == 1 ? "" : last) << " to " << printable(*wanted.dump)
+                  << "; its index.json lists them.\n";
   }
-  if (result.samples > 1) {
+  if (result.samples > 1 && !hop) {
     console.out() << "The last of "
                   << counted(result.samples, result.recordings.empty() ? "sample" : "frame")
                   << " gives:\n";
   }
-  console.out() << preview_tensors(result.outputs, result.last_values);
+  console.out() << (hop ? result.windows : preview_tensors(result.outputs, result.last_values));
   if (wanted.time_steps)
     console.out() << "\nThe least time of each step, on this machine:\n" << result.step_times;
 }
@@ -93,6 +96,7 @@ Command run_command(Console& console) {
        "run model.tflite --target-profile mcu --input images.npy --output scores.csv --dequantize",
        "run model.tflite --target-profile linux --input input.bin --repeat 100 --profile",
        "run front_end.tflite --target-profile mcu --input yes.wav --frame-step 320 --output f.npy",
+       "run kws.tflite --target-profile mcu --hop 2 --input recording.npy --output scores.npy",
        "run model.tflite --plan plan.json --input image.npy",
        "run planned.tflite --input image.npy"},
       with_planning_flags({

@@ -7,8 +7,8 @@
 #include "core/copies/copy_planner.hpp"
 #include "core/firmware/footprint.hpp"
 #include "core/firmware/known_runs.hpp"
+#include "core/recordings/recording_files.hpp"
 #include "core/report/summary.hpp"
-#include "core/run/tensor_files.hpp"
 
 namespace toolkit {
 namespace {
@@ -187,10 +187,7 @@ Firmware make_firmware(const FirmwareRequest& wanted, const Request& request,
     const Plan& plan = planned.files[i].plan;
     models.push_back({wanted.prefixes[i], file_name(wanted.models[i]), &plan});
     if (!wanted.self_test) continue;
-    const Subgraph& entry = plan.workload.graph.subgraphs[plan.workload.entry];
-    std::optional<std::vector<Bytes>> inputs;
-    if (!wanted.test_inputs.empty())
-      inputs = read_tensor_files(wanted.test_inputs, tensors_of(entry, entry.inputs), 1).front();
+    const auto inputs = read_test_inputs(wanted.test_inputs, plan.workload);
     const char* context =
         inputs ? ": the self-test" : ": the self-test's made-up input (see --input)";
     models.back().self_test = with_context(wanted.models[i] + context,

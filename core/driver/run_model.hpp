@@ -32,6 +32,7 @@ struct RunResult {
   /// They say which kernels stood in, which are not bit-exact, and which a check compared.
   std::string kernel_notes;
   std::string step_times;  // It is a table, if steps were timed.
+  std::string windows;     // With --hop, it shows the outputs of the first and the last windows.
 };
 
 /// Throws if an output would replace a file that the run reads, or another output.

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/cost/spent_inputs.hpp"
 #include "core/emit/copy_writer.hpp"
+#include "core/emit/hop_functions.hpp"
 
 namespace toolkit {
 namespace {
@@ -88,6 +89,8 @@ std::string reset_if_cut_short(const ModelInterface& model) {
     causes.push_back(cat("status == ", model.shared.macro, "_STOPPED"));
   if (uses_copy_hooks(program) || !devices_of(model.plan()).empty())
     causes.push_back(cat("status == ", model.shared.macro, "_DEVICE_FAILED"));
+  // The window would have a gap after any fault.
+  if (model.workload().hop) causes = {cat("status != ", model.shared.macro, "_OK")};
   if (causes.empty() || !has_state(program)) return "";
   return cat("if (", join(causes, " || "), ") ", model.model.name, "_reset(",
              pass(model.shared.memory_parameters("tk_")), ");\n");
@@ -95,10 +98,14 @@ std::string reset_if_cut_short(const ModelInterface& model) {
 
 std::string invoke_functions(const ModelInterface& model, const Addresses& addresses,
                              const std::string& run) {
+  const std::string end = model.workload().hop
+                              ? cat("if (status != ", model.shared.macro, "_OK) return status;\n",
+                                    count_hop(model, addresses))
+                              : "return status;\n";
   const std::string body =
       cat("if (tk_is_misplaced()) return ", model.shared.macro, "_MISPLACED;\n",
           reset_if_fresh(model), "const int status = ", run, ";\n", spoil_inputs(model, addresses),
-          reset_if_cut_short(model), "return status;\n");
+          reset_if_cut_short(model), end);
   const std::string head = cat("int ", model.model.name, "_invoke");
   const std::vector<Parameter> parameters = model.invoke_parameters("tk_");
   if (!model.model.self_test) return public_function(head, parameters, body);
@@ -133,6 +140,10 @@ std::string entry_points(const ModelInterface& model, const Addresses& addresses
                          const std::string& run) {
   std::string text = reset_function(model, addresses);
   text += invoke_functions(model, addresses, run);
+  if (model.workload().hop) {
+    text += public_function(cat("int ", model.model.name, "_push"), push_parameters(model, "tk_"),
+                            push_body(model));
+  }
   text += port_functions(model, addresses, "input", "", model.inputs);
   return text + port_functions(model, addresses, "output", "const ", model.outputs);
 }

@@ -13,12 +13,14 @@ namespace toolkit {
 struct KnownRuns {
   struct Input {
     Bytes values;
-    std::uint64_t hop = 0;  // Each run's input starts so many bytes after the one before.
+    std::uint64_t stride = 0;  // Each run's input starts so many bytes after the one before.
   };
 
   std::size_t runs = 1;
   std::vector<Input> inputs;
   std::vector<Bytes> outputs;  // They are those of the last run.
+  /// With --hop, these are those of each run from the first full window on.
+  std::vector<std::vector<Bytes>> window_outputs;
   /// Each probe of integers has one, in order. It covers the probe's bytes and all before them.
   std::vector<std::uint32_t> checksums;
   std::vector<double> float_sums;  // Each probe of floats has one.

@@ -181,7 +181,12 @@ std::string run_on_zeros(const ModelInterface& model) {
   }
   if (model.takes_sink()) arguments.insert(arguments.end(), {"NULL", "NULL"});
   if (model.shared.hook) arguments.insert(arguments.end(), {"NULL", "NULL"});
-  body += cat("return ", name, "_invoke(", join(arguments, ", "), ");\n");
+  const std::string invoke = cat(name, "_invoke(", join(arguments, ", "), ")");
+  // A hop does the same work while the window fills.
+  body += model.workload().hop
+              ? cat("const int status = ", invoke, ";\nreturn status == ", model.shared.macro,
+                    "_FILLING ? 0 : status;\n")
+              : cat("return ", invoke, ";\n");
   return cat(source, "static int tk_run_", name, "(void) {\n", indented(body), "}\n\n");
 }
 
@@ -221,7 +226,8 @@ std::string cycles_main(const std::vector<ModelInterface>& models) {
     most_steps = std::max(most_steps, model.plan().timeline.steps.size());
     definitions += run_on_zeros(model) + step_labels(model);
     body += cat("if (status == 0) status = tk_time_model(tk_run_", name, ", \"", name,
-                "\", tk_labels_", name, ");\n", name, "_reset(", pass(memory), ");\n");
+                model.workload().hop ? ", one hop" : "", "\", tk_labels_", name, ");\n", name,
+                "_reset(", pass(memory), ");\n");
   }
   const std::string print = shared.macro + "_PRINT";
   return cat(

@@ -80,7 +80,8 @@ class CodeCounter {
     count_entry_points();
     if (!is_known_) return {};
     return {0, bytes_ + kernel_bytes_,
-            std::max(stacks_.at(program_.entry), frame() + kLibraryStack)};
+            std::max(stacks_.at(program_.entry), frame() + kLibraryStack) +
+                (workload_.hop ? frame() : 0)};
   }
 
  private:
@@ -114,10 +115,22 @@ class CodeCounter {
     }
     if (!cleared.empty()) bytes_ += host_.state;
     // The compiler may copy the reset into the three functions that call it, and after a failure.
-    const bool can_fail = uses_copy_hooks(program_) || !devices_of(model_.plan()).empty();
+    const bool can_fail =
+        workload_.hop || uses_copy_hooks(program_) || !devices_of(model_.plan()).empty();
     for (const std::uint64_t size : cleared) {
       bytes_ += (can_fail ? 5 : 4) * (size == 4 ? host_.copy / 2 : host_.copy);
       if (size != 4) shared_.add("memset", host_.memset);
+    }
+    if (workload_.hop) count_push(cleared.size());
+  }
+
+  /// It finds and fills each input, which may reset the state, and invoke counts the hops.
+  void count_push(std::size_t cleared_blocks) {
+    bytes_ += host_.procedure + step_bytes() + 2 * host_.copy + host_.branch;
+    for (const Port& input : model_.inputs) {
+      if (input.supply != Port::Supply::arena) continue;
+      bytes_ += host_.copy * (1 + cleared_blocks);
+      move_bytes("memmove", host_.memmove, input.tensor->size());
     }
   }
 

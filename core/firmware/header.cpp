@@ -1,7 +1,10 @@
 #include "core/firmware/header.hpp"
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
 #include "core/emit/function_calls.hpp"
+#include "core/emit/hop_functions.hpp"
 #include "core/firmware/copy_hooks.hpp"
 #include "core/firmware/cycles_main.hpp"
 #include "core/firmware/quantize_helpers.hpp"
@@ -47,6 +50,9 @@ std::string port_section(const ModelInterface& model, const Port& port, const ch
                      macro_line(port.macro, "RANK", tensor.shape.size());
   if (!tensor.shape.empty())
     text += macro_line(port.macro, "SHAPE", "{" + join(tensor.shape, ", ") + "}");
+  if (const std::optional<Hop>& hop = model.workload().hop;
+      hop && std::string_view(kind) == "input")
+    text += macro_line(port.macro, "TIME_AXIS", hop->windows[index].axis);
   if (tensor.quantization.scales.size() == 1) {
     text += macro_line(port.macro, "SCALE", sdk::c_literal(tensor.quantization.scales[0])) +
             macro_line(port.macro, "ZERO_POINT", tensor.quantization.zero_points[0]);
@@ -70,6 +76,36 @@ std::string port_section(const ModelInterface& model, const Port& port, const ch
              "(", arguments, index, "));\n}\n\n");
 }
 
+std::string push_section(const ModelInterface& model) {
+  if (!model.workload().hop) return "";
+  const Hop& hop = *model.workload().hop;
+  const std::string& name = model.model.name;
+  const std::string macro = uppercase(name);
+  const std::string& shared = model.shared.macro;
+  const std::vector<Parameter> parameters = push_parameters(model, "");
+  std::string reads;
+  for (std::size_t i = 0; i < model.inputs.size(); ++i)
+    reads += cat(" *     read_new_frames(input_", i, ", ", model.inputs[i].macro, "_ELEMENTS);\n");
+  const std::string use =
+      model.outputs.empty()
+          ? ""
+          : cat(model.outputs.front().name, "(", pass(model.shared.memory_parameters("")), ")");
+  return cat(
+      "/* The model's window slides, and each run is one hop. An input holds only the new frames, "
+      "in\n",
+      " * its _SHAPE, with the oldest first along its _TIME_AXIS.\n *\n *   for (;;) {\n", reads,
+      " *     if (", name, "_push(", pass(parameters), ") == ", shared, "_OK) use(", use,
+      ");\n *   }\n *\n", " * The first ", macro, "_HOPS_TO_FILL - 1 hops return ", shared,
+      "_FILLING. From then on, the\n", " * outputs are the whole model's on the latest ", macro,
+      "_WINDOW_FRAMES frames. A reset\n",
+      " * empties the window, and so does a hop that fails or is stopped. */\n",
+      macro_line(macro, "HOP_FRAMES", hop.frames),
+      macro_line(macro, "WINDOW_FRAMES", hop.window_frames),
+      macro_line(macro, "HOPS_TO_FILL", hop.hops_to_fill()),  //
+      "int ", name, "_push(", declare(parameters), ");\n\n",
+      "/* Invoke is the same hop, on new frames that are already in the inputs. */\n");
+}
+
 std::string model_section(const ModelInterface& model) {
   const std::string& name = model.model.name;
   const std::vector<Parameter> memory = model.shared.memory_parameters("");
@@ -80,6 +116,7 @@ std::string model_section(const ModelInterface& model) {
       macro_line(uppercase(name), "INPUT_COUNT", model.inputs.size()),
       macro_line(uppercase(name), "OUTPUT_COUNT", model.outputs.size()),
       macro_line(uppercase(name), "KEEPS_INPUTS", model.keeps_inputs() ? 1 : 0), "\n",
+      push_section(model),
       model.keeps_inputs()
           ? "/* One run. It leaves the inputs as they are."
           : "/* One run. It always overwrites the inputs, so fill them all before each.",
@@ -118,6 +155,8 @@ std::string firmware_header(const SharedInterface& shared,
                             const std::vector<ModelInterface>& models,
                             const std::set<std::string>& functions, bool with_cycles_main) {
   const std::string& macro = shared.macro;
+  const bool slides = std::ranges::any_of(
+      models, [](const ModelInterface& model) { return model.workload().hop.has_value(); });
   std::string text = cat(
       "#ifndef ", macro, "_TOOLKIT_H\n#define ", macro, "_TOOLKIT_H\n\n",
       "#include <stddef.h>\n#include <stdint.h>\n\n",  //
@@ -132,6 +171,9 @@ std::string firmware_header(const SharedInterface& shared,
       macro_line(macro, "MISPLACED", "3 /* the linker put an arena outside its memory */"),
       macro_line(macro, "DEVICE_FAILED",
                  "4 /* an accelerator or a copy hook failed; state is reset */"),
+      slides ? macro_line(macro, "FILLING",
+                          "5 /* no fault, but the window is not full: no outputs yet */")
+             : "",
       models.front().model.self_test
           ? macro_line(macro, "WRONG_STEP", "100 /* plus the step; from the self-test */")
           : "",

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kRunsWithState = 16;
 constexpr std::size_t kRunsOfNoise = 2;
-constexpr std::uint64_t kLongestHop = 64;
+constexpr std::uint64_t kLongestStride = 64;
 constexpr std::uint64_t kLoopTurns = 100'000;
 
 /// Computes what tk_look does, in self_test.cpp.
@@ -87,7 +87,12 @@ std::vector<std::uint8_t> made_up_levels(std::size_t count, std::mt19937& random
   return levels;
 }
 
-Bytes made_up_values(const Tensor& tensor, std::size_t size, std::mt19937& random) {
+/// Narrow integers without a scale may be indices, unless they are the samples of a sliding window.
+Bytes made_up_values(const Tensor& tensor, std::size_t size, bool slides, std::mt19937& random) {
+  const bool is_level =
+      !tensor.quantization.scales.empty() ||
+      (slides && (tensor.type == ElementType::int8 || tensor.type == ElementType::uint8 ||
+                  tensor.type == ElementType::int16));
   std::vector<std::uint8_t> bytes(size);
   if (tensor.type == ElementType::float32) {
     std::size_t at = 0;
@@ -95,7 +100,7 @@ Bytes made_up_values(const Tensor& tensor, std::size_t size, std::mt19937& rando
       const float value = static_cast<float>(level + 1) / 256;
       std::memcpy(&bytes[sizeof value * at++], &value, sizeof value);
     }
-  } else if (!tensor.quantization.scales.empty() && traits_of(tensor.type).block_bytes <= 2) {
+  } else if (is_level && traits_of(tensor.type).block_bytes <= 2) {
     bytes = made_up_levels(size, random);
     if (tensor.type == ElementType::int8 || tensor.type == ElementType::int16) {
       for (std::uint8_t& byte : bytes) byte ^= 0x80U;
@@ -105,9 +110,9 @@ Bytes made_up_values(const Tensor& tensor, std::size_t size, std::mt19937& rando
 }
 
 /// Each run's input must be as aligned as the first's, since kernels may read it where it is.
-std::uint64_t hop_of(const Plan& plan, TensorId input) {
+std::uint64_t stride_of(const Plan& plan, TensorId input) {
   const std::uint64_t size = plan.workload.graph[TensorRef{plan.workload.entry, input}].size();
-  return align_up(std::min(size, kLongestHop), input_needs(plan, input).alignment);
+  return align_up(std::min(size, kLongestStride), input_needs(plan, input).alignment);
 }
 
 /// Makes the runs, and adds what they give.
@@ -116,19 +121,26 @@ KnownRuns with_results(KnownRuns known, const Plan& plan, const Target& target, 
   Executor executor(plan, target);
   if (is_made_up) executor.limit_iterations(kLoopTurns);
   ProbeRecorder recorder(plan, executor.storage(), known);
+  const std::optional<Hop>& hop = plan.workload.hop;
+  const auto outputs = [&] {
+    std::vector<Bytes> values(first_function(plan) ? entry.outputs.size() : 0);
+    for (std::size_t i = values.size(); i < entry.outputs.size(); ++i) {
+      const Span bytes = executor.output(i).first(entry.tensors[entry.outputs[i]].size());
+      values.emplace_back(std::vector(bytes.begin(), bytes.end()));
+    }
+    return values;
+  };
   for (std::size_t run = 0; run < known.runs; ++run) {
     for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
-      const auto& [values, hop] = known.inputs[i];
-      std::ranges::copy(values.span().subspan(run * hop, entry.tensors[entry.inputs[i]].size()),
+      const auto& [values, stride] = known.inputs[i];
+      std::ranges::copy(values.span().subspan(run * stride, entry.tensors[entry.inputs[i]].size()),
                         executor.input(i).begin());
     }
     executor.invoke(&recorder);
+    if (hop && std::cmp_greater_equal(run + 1, hop->hops_to_fill()))
+      known.window_outputs.push_back(outputs());
   }
-  if (first_function(plan)) known.outputs.resize(entry.outputs.size());
-  for (std::size_t i = known.outputs.size(); i < entry.outputs.size(); ++i) {
-    const Span bytes = executor.output(i).first(entry.tensors[entry.outputs[i]].size());
-    known.outputs.emplace_back(std::vector(bytes.begin(), bytes.end()));
-  }
+  known.outputs = outputs();
   return known;
 }
 
@@ -147,15 +159,15 @@ bool hides_logits(const Plan& plan, const KnownRuns& known) {
   });
 }
 
-/// Returns an int8 input and, `hop` bytes on, the same much nearer to its zero point.
-Bytes then_quietly(const Bytes& loud, const Tensor& tensor, std::uint64_t hop) {
+/// Returns an int8 input and, `stride` bytes on, the same much nearer to its zero point.
+Bytes then_quietly(const Bytes& loud, const Tensor& tensor, std::uint64_t stride) {
   constexpr std::int64_t kDivisor = 16;
   const auto zero = std::clamp<std::int64_t>(tensor.quantization.zero_points[0], -128, 127);
-  std::vector<std::uint8_t> bytes(hop + tensor.size());
+  std::vector<std::uint8_t> bytes(stride + tensor.size());
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     bytes[i] = loud.span()[i];
     const std::int64_t level = std::int64_t{bytes[i] ^ 0x80U} - 128;
-    bytes[hop + i] = static_cast<std::uint8_t>(zero + (level - zero) / kDivisor);
+    bytes[stride + i] = static_cast<std::uint8_t>(zero + (level - zero) / kDivisor);
   }
   return Bytes(std::move(bytes));
 }
@@ -175,28 +187,53 @@ bool feeds_back(const Plan& plan, const FunctionStop& stop) {
       });
 }
 
+/// Returns the first `runs` hops of `frames`, each as aligned as the input's readers ask.
+KnownRuns::Input aligned_hops(const Plan& plan, TensorId input, const Bytes& frames,
+                              std::size_t runs) {
+  const std::uint64_t size = plan.workload.graph[TensorRef{plan.workload.entry, input}].size();
+  const std::uint64_t stride = align_up(size, input_needs(plan, input).alignment);
+  std::vector<std::uint8_t> bytes(runs * stride);
+  for (std::size_t run = 0; run < runs; ++run)
+    std::copy_n(frames.data() + run * size, size, bytes.data() + run * stride);
+  return {Bytes(std::move(bytes)), stride};
+}
+
+KnownRuns given_hops(const Plan& plan, const Target& target, const std::vector<Bytes>& inputs,
+                     std::size_t most_runs) {
+  const Subgraph& entry = plan.workload.graph.subgraphs[plan.workload.entry];
+  KnownRuns known{
+      .runs = std::min(most_runs, inputs[0].size() / entry.tensors[entry.inputs[0]].size())};
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    known.inputs.push_back(aligned_hops(plan, entry.inputs[i], inputs[i], known.runs));
+  return with_results(std::move(known), plan, target, false);
+}
+
 KnownRuns runs_of(const Plan& plan, const Target& target, std::optional<std::vector<Bytes>> inputs,
                   std::size_t most_runs) {
   const Subgraph& entry = plan.workload.graph.subgraphs[plan.workload.entry];
   KnownRuns known{.runs = inputs ? 1 : kRunsOfNoise};
   if (has_state(plan.program)) known.runs = kRunsWithState;
+  const std::optional<Hop>& hop = plan.workload.hop;
+  if (hop) known.runs = hop->hops_to_fill() - 1 + kRunsWithState;
   known.runs = std::min(known.runs, most_runs);
+  if (hop && inputs) return given_hops(plan, target, *inputs, known.runs);
   std::mt19937 random;  // It keeps its default seed.
   for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
     const Tensor& tensor = entry.tensors[entry.inputs[i]];
-    const std::uint64_t hop = inputs ? 0 : hop_of(plan, entry.inputs[i]);
-    const std::uint64_t size = tensor.size() + (known.runs - 1) * hop;
-    known.inputs.push_back({inputs ? (*inputs)[i] : made_up_values(tensor, size, random), hop});
+    const std::uint64_t stride = inputs ? 0 : stride_of(plan, entry.inputs[i]);
+    const std::uint64_t size = tensor.size() + (known.runs - 1) * stride;
+    known.inputs.push_back(
+        {inputs ? (*inputs)[i] : made_up_values(tensor, size, hop.has_value(), random), stride});
   }
 
   KnownRuns made = with_results(known, plan, target, !inputs);
   if (inputs || known.runs != kRunsOfNoise || !hides_logits(plan, made)) return made;
   for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
     const Tensor& tensor = entry.tensors[entry.inputs[i]];
-    auto& [values, hop] = known.inputs[i];
+    auto& [values, stride] = known.inputs[i];
     if (tensor.type != ElementType::int8 || tensor.quantization.scales.size() != 1) continue;
-    hop = align_up(tensor.size(), input_needs(plan, entry.inputs[i]).alignment);
-    values = then_quietly(values, tensor, hop);
+    stride = align_up(tensor.size(), input_needs(plan, entry.inputs[i]).alignment);
+    values = then_quietly(values, tensor, stride);
   }
   return with_results(known, plan, target, true);
 }
@@ -210,6 +247,22 @@ KnownRuns make_known_runs(const Plan& plan, const Target& target,
   const bool runs_on = !functions_of({{.plan = &plan}}).empty();
   return runs_of(up_to(*stop, plan), target, std::move(inputs),
                  runs_on && feeds_back(plan, *stop) ? 1 : most_runs);
+}
+
+std::vector<Bytes> made_up_frames(const Workload& workload, std::size_t hops) {
+  const Subgraph& entry = workload.graph.subgraphs[workload.entry];
+  std::mt19937 random;  // It keeps its default seed.
+  std::vector<Bytes> frames;
+  for (const TensorId id : entry.inputs) {
+    const Tensor& input = entry.tensors[id];
+    std::string bytes;
+    // Its stretches of one level are shorter than a window, however long the recording is.
+    const std::size_t stretch = input.size() * workload.hop->hops_to_fill();
+    while (bytes.size() < hops * input.size())
+      bytes += made_up_values(input, stretch, true, random).text();
+    frames.push_back(bytes_of(bytes).slice(0, hops * input.size()));
+  }
+  return frames;
 }
 
 }  // namespace toolkit

@@ -126,7 +126,7 @@ Feeding feeding_of(const ModelInterface& model, const KnownRuns& known, Constant
   std::string rows;
   for (std::size_t i = 0; i < model.inputs.size(); ++i) {
     const Port& port = model.inputs[i];
-    const auto& [values, hop] = known.inputs[i];
+    const auto& [values, stride] = known.inputs[i];
     Constant input{.role = "known_input", .type = port.tensor->type, .data = values};
     if (port.supply == Port::Supply::external) {
       const OperandNeeds needs = input_needs(*model.model.plan, port.id);
@@ -134,7 +134,7 @@ Feeding feeding_of(const ModelInterface& model, const KnownRuns& known, Constant
       input.over_read = needs.over_read;
     }
     const std::string value = cat("(const uint8_t*)", constants.add(std::move(input)),
-                                  hop == 0 ? "" : cat(" + run * ", hop));
+                                  stride == 0 ? "" : cat(" + run * ", stride));
     if (port.supply == Port::Supply::external) {
       feeding.arguments.push_back(
           cat("(const ", c_type(port.tensor->type), "*)(const void*)(", value, ")"));
@@ -165,8 +165,12 @@ std::string self_test_of(const ModelInterface& model, const KnownRuns& known,
   const std::vector<Parameter> memory = model.shared.memory_parameters("");
   const std::string reset = cat(model.model.name, "_reset(", pass(memory), ");\n");
   const Feeding feeding = feeding_of(model, known, constants);
-  const std::string run = cat(feeding.copies, "status = ", model.probed_invoke(), "(",
-                              join(feeding.arguments, ", "), ");\n");
+  std::string run = cat(feeding.copies, "status = ", model.probed_invoke(), "(",
+                        join(feeding.arguments, ", "), ");\n");
+  if (model.workload().hop) {
+    run += cat("if (run + 1 < ", uppercase(model.model.name),
+               "_HOPS_TO_FILL && status == ", model.shared.macro, "_FILLING) status = 0;\n");
+  }
   std::string body =
       cat(checker_definition(known, constants), "int status = 0;\n", reset,
           "for (int run = 0; run < ", known.runs, " && status == 0; ++run) {\n", indented(run),

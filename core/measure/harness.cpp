@@ -93,14 +93,19 @@ std::string harness_source(const ModelInterface& model, const KnownRuns& known) 
   if (!arguments.empty())
     text += cat("static int invoke(void) { return net_invoke(", join(arguments, ", "), "); }\n\n");
 
-  const std::string run = cat(
-      reads, "if (rig_measure(", arguments.empty() ? "net_invoke" : "invoke", ") != NET_OK) {\n",
-      "  rig_print(\"the model's run returned an error\\n\");\n  return 1;\n}\n");
-  std::string body = cat("net_reset();\nfor (int run = 0; run < ", known.runs, "; ++run) {\n",
-                         indented(run), "}\n");
+  const bool slides = model.workload().hop.has_value();
+  std::string writes;
   for (std::size_t i = 0; i < model.outputs.size(); ++i)
-    body +=
+    writes +=
         cat("rig_write(", place_of_output(model, i), ", ", model.outputs[i].macro, "_BYTES);\n");
+  const std::string run = cat(
+      reads, "const int expected = ", slides ? "run + 1 < NET_HOPS_TO_FILL ? NET_FILLING : " : "",
+      "NET_OK;\n", "if (rig_measure(", arguments.empty() ? "net_invoke" : "invoke",
+      ") != expected) {\n",
+      "  rig_print(\"the model's run returned an error\\n\");\n  return 1;\n}\n",
+      slides ? "if (expected != NET_OK) continue;\n" + writes : "");
+  const std::string body = cat("net_reset();\nfor (int run = 0; run < ", known.runs, "; ++run) {\n",
+                               indented(run), "}\n", slides ? "" : writes);
   return cat(text, "int main(void) {\n", indented(body + "return 0;\n"), "}\n");
 }
 
@@ -108,8 +113,8 @@ std::string harness_input(const ModelInterface& model, const KnownRuns& known) {
   std::string bytes;
   for (std::size_t run = 0; run < known.runs; ++run) {
     for (std::size_t i = 0; i < model.inputs.size(); ++i) {
-      const auto& [values, hop] = known.inputs[i];
-      bytes += values.text().substr(run * hop, model.inputs[i].tensor->size());
+      const auto& [values, stride] = known.inputs[i];
+      bytes += values.text().substr(run * stride, model.inputs[i].tensor->size());
     }
   }
   return bytes;

@@ -8,20 +8,33 @@
 #include "core/measure/cmsis_nn.hpp"
 #include "core/measure/comparison.hpp"
 #include "core/measure/harness.hpp"
-#include "core/run/tensor_files.hpp"
+#include "core/recordings/recording_files.hpp"
 
 namespace toolkit {
 namespace {
 
-/// A model with state sets it up in its first run, so the second is the one that is counted.
+/// A model with state sets it up in its first run, so the second is the one that is counted. Of
+/// hops it is the last, well after the window has filled.
 KnownRuns runs_to_measure(const MeasureRequest& wanted, const Plan& plan, const Target& target) {
-  const Subgraph& entry = plan.workload.graph.subgraphs[plan.workload.entry];
-  std::optional<std::vector<Bytes>> inputs;
-  if (!wanted.inputs.empty())
-    inputs = read_tensor_files(wanted.inputs, tensors_of(entry, entry.inputs), 1).front();
-  return with_context(wanted.model + (inputs ? "" : ": the made-up input (see --input)"), [&] {
-    return make_known_runs(plan, target, inputs, has_state(plan.program) ? 2 : 1);
-  });
+  const auto inputs = read_test_inputs(wanted.inputs, plan.workload);
+  const std::size_t most_runs = plan.workload.hop ? SIZE_MAX : has_state(plan.program) ? 2 : 1;
+  return with_context(wanted.model + (inputs ? "" : ": the made-up input (see --input)"),
+                      [&] { return make_known_runs(plan, target, inputs, most_runs); });
+}
+
+/// `found` has the outputs of the last run, or of each hop with a full window.
+std::string mismatch_of_runs(const ModelInterface& model, const KnownRuns& known,
+                             std::string_view found) {
+  const std::optional<Hop>& hop = model.workload().hop;
+  if (!hop) return first_mismatch(model.outputs, known.outputs, found);
+  std::size_t index = hop->hops_to_fill() - 1;
+  for (const std::vector<Bytes>& expected : known.window_outputs) {
+    const std::string mismatch = first_mismatch(model.outputs, expected, found);
+    if (!mismatch.empty()) return cat("on ", window_text(*hop, index), ", ", mismatch);
+    for (const Bytes& output : expected) found.remove_prefix(output.size());
+    ++index;
+  }
+  return "";
 }
 
 TimedCore core_to_measure(const Profile& profile) {
@@ -88,7 +101,8 @@ Measurement measure_steps(const MeasureRequest& wanted, const Request& request, 
   const std::size_t steps = plan.timeline.steps.size();
   prepare_counter(folder, result.image, steps, profile.flash);
   const BoardRun run = run_image(folder, board, input);
-  result.mismatch = stop ? wrong_step : first_mismatch(model.outputs, known.outputs, run.output);
+  result.mismatch = stop ? wrong_step : mismatch_of_runs(model, known, run.output);
+  result.windows = known.window_outputs.size();
   result.counts = read_counts(folder, result.image, steps, core);
   result.stack_bytes = run.stack_bytes;
   result.stop = stop;

@@ -16,7 +16,8 @@ struct MeasureRequest {
 
 struct Measurement {
   TimedCore core = TimedCore::m4;
-  std::string mismatch;  // It is empty if the outputs match the host's.
+  std::string mismatch;     // It is empty if the outputs match the host's.
+  std::size_t windows = 0;  // With --hop, the outputs of so many were compared.
   Image image;
   Counts counts;
   std::uint64_t stack_bytes = 0;

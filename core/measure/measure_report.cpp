@@ -32,8 +32,23 @@ std::string stop_note(const Measurement& measured) {
       ". The RAM is the whole plan's, and the other figures are of the steps before that.\n");
 }
 
+std::string hop_note(const Measurement& measured, const Plan& plan) {
+  if (!plan.workload.hop) return "";
+  return cat("The figures are those of one hop of ", counted(plan.workload.hop->frames, "frame"),
+             measured.stop
+                 ? ""
+                 : cat(", and the outputs were compared on ", counted(measured.windows, "window")),
+             ".\n");
+}
+
 double quotient(std::uint64_t dividend, std::uint64_t divisor) {
   return static_cast<double>(dividend) / static_cast<double>(divisor);
+}
+
+std::optional<double> measured_share(const Measurement& measured, const Plan& plan) {
+  const std::optional<std::uint64_t> clock = plan.workload.profile.clock;
+  if (!plan.budgets.hop_rate || !clock) return {};
+  return quotient(measured.counts.total.cycles, *clock) * *plan.budgets.hop_rate;
 }
 
 std::string decimal(double number, int places) {
@@ -74,6 +89,13 @@ std::string total_table(const Measurement& measured, const Plan& plan) {
   if (profile.clock) {
     rows.push_back({"milliseconds", decimal(1e3 * quotient(total.cycles, *profile.clock), 3),
                     cat("at ", quotient(*profile.clock, 1'000'000), " MHz")});
+  }
+  if (const auto share = measured_share(measured, plan)) {
+    rows.push_back({"share of the core", decimal(100 * *share, 1) + "%",
+                    cat("at ", *plan.budgets.hop_rate, " hops a second",
+                        *share > 1 ? "; it CANNOT KEEP UP" : "")});
+  } else if (plan.budgets.hop_rate) {
+    rows.push_back({"share of the core", "unknown", "the profile has no clock"});
   }
   const Image& image = measured.image;
   rows.push_back({"flash", grouped(image.flash_bytes),
@@ -118,7 +140,7 @@ std::string measurement_summary(const Measurement& measured, const Plan& plan,
              is_stand_in ? cat(", built and ", timing_note(profile)) : "",
              measured.stop ? ": the steps' results " : ": the outputs ",
              measured.mismatch.empty() ? "match" : "DIFFER from", " the host's.\n",
-             stop_note(measured), "\n", total_table(measured, plan), "\n",
+             hop_note(measured, plan), stop_note(measured), "\n", total_table(measured, plan), "\n",
              step_table(measured.counts, plan));
 }
 
@@ -152,6 +174,11 @@ std::string measurement_json(const Measurement& measured, const Plan& plan,
   if (const int bits = vector_bits(profile); bits != 0) json["vector_bits"] = bits;
   if (const auto& stop = measured.stop)
     json["stops_at"] = {{"step", stop->step}, {"function", stop->function}};
+  if (const std::optional<Hop>& hop = plan.workload.hop) {
+    json["hop"] = {{"frames", hop->frames},
+                   {"compared_windows", measured.stop ? 0 : measured.windows}};
+    if (const auto share = measured_share(measured, plan)) json["hop"]["core_share"] = *share;
+  }
   json["flash_bytes"] = image.flash_bytes;
   json["code_bytes"] = image.text.bytes;
   json["ram_bytes"] = image.ram_bytes;

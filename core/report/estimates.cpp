@@ -99,7 +99,8 @@ std::vector<std::string> time_notes(const Plan& plan) {
   std::vector<std::string> notes;
   if (plan.totals.is_timed) {
     notes.push_back(
-        cat("A run takes an estimated ", time_text(plan.totals.cost, profile),
+        cat(plan.workload.hop ? "A hop" : "A run", " takes an estimated ",
+            time_text(plan.totals.cost, profile),
             profile.clock ? cat(" at ", static_cast<double>(*profile.clock) / 1e6, " MHz") : "",
             ", by the timings of ", core ? name_of(*core) : "its plugins", "."));
     notes.push_back(cat("The longest gap between kernel calls is ",
@@ -127,7 +128,8 @@ std::vector<std::string> overrun_clauses(const Plan& plan) {
   }
   if (plan.overruns.cycles != 0) {
     clauses.push_back(cat("takes an estimated ", time_text(plan.totals.cost, profile),
-                          "; the limit is ", time_text(allowed.cycles.value_or(0), profile)));
+                          plan.workload.hop ? " for a hop" : "", "; the limit is ",
+                          time_text(allowed.cycles.value_or(0), profile)));
   }
   if (plan.overruns.gap_cycles != 0) {
     clauses.push_back(cat("has an estimated gap of ",

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/report/estimates.hpp"
+#include "core/report/hop_report.hpp"
 #include "core/report/summary.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/stored/plan_json.hpp"
@@ -27,6 +28,7 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                 {"verdict", verdict_line(plan, model_name)},
                 {"advice", printable(advice)},
                 {"figures", figure_rows(plan)},
+                {"hop", hop_sentences(plan)},
                 {"times", time_notes(plan)},
                 {"fallbacks", fallback_rows(plan)},
                 {"notes", plan_notes(plan)},

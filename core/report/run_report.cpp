@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/text.hpp"
+#include "core/recordings/recording.hpp"
 #include "core/report/table.hpp"
 
 namespace toolkit {
@@ -90,6 +91,31 @@ std::string preview_tensors(const std::vector<Tensor>& tensors, const std::vecto
         {tensors[i].name, type_and_shape(tensors[i]), preview(tensors[i].type, values[i])});
   }
   return format_table("lll", rows);
+}
+
+std::string preview_windows(const Hop& hop, std::size_t frames, const std::vector<Tensor>& tensors,
+                            const std::vector<std::vector<Bytes>>& values) {
+  constexpr std::size_t kAtEachEnd = 5;
+  std::string text = cat("The recording has ", counted(frames, "frame"), ", which give ",
+                         counted(values.size(), "window"), " of ", grouped(hop.window_frames), ".");
+  if (const std::size_t rest = frames % hop.frames; rest != 0)
+    text += cat(" It ends with ", counted(rest, "frame"),
+                " of an unfinished hop, which no window holds.");
+  text += "\n";
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    std::vector<Row> rows;
+    for (std::size_t window = 0; window < values.size(); ++window) {
+      if (window == kAtEachEnd && values.size() > 2 * kAtEachEnd + 1) {
+        rows.push_back({"..."});
+        window = values.size() - kAtEachEnd;
+      }
+      rows.push_back({window_text(hop, hop.hops_to_fill() - 1 + window),
+                      preview(tensors[i].type, values[window][i])});
+    }
+    text += cat("Output ", in_quotes(tensors[i].name), " ", type_and_shape(tensors[i]), ":\n",
+                format_table("ll", rows));
+  }
+  return text;
 }
 
 }  // namespace toolkit

@@ -37,4 +37,9 @@ class StepTimer final : public RunObserver {
 /// Returns a line for each tensor: its name, its type and its first values.
 std::string preview_tensors(const std::vector<Tensor>& tensors, const std::vector<Bytes>& values);
 
+/// Says which frames made which windows, and shows the outputs of the first and the last of them.
+/// `values` are indexed by window, then by tensor.
+std::string preview_windows(const Hop& hop, std::size_t frames, const std::vector<Tensor>& tensors,
+                            const std::vector<std::vector<Bytes>>& values);
+
 }  // namespace toolkit

@@ -15,6 +15,7 @@
 #include "core/report/edge_advice.hpp"
 #include "core/report/estimates.hpp"
 #include "core/report/full_int8.hpp"
+#include "core/report/hop_report.hpp"
 #include "core/runtimes/runtime.hpp"
 
 namespace toolkit {
@@ -337,10 +338,10 @@ std::string plan_summary(const Plan& plan, const std::string& model_name) {
   const std::vector<std::string> notes = plan_notes(plan);
   const std::vector<std::string> times = time_notes(plan);
   return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
-             times.empty() ? "" : cat("\n", join(times, "\n"), "\n"), memories(plan), peak(plan),
-             edge_type_advice(plan), padding(plan), cascades(plan), copying_steps(plan),
-             device_calls(plan), trade_off(plan), fused_kernels(plan), fallbacks(plan),
-             rewrite_summary(plan.workload),
+             hop_summary(plan), times.empty() ? "" : cat("\n", join(times, "\n"), "\n"),
+             memories(plan), peak(plan), edge_type_advice(plan), padding(plan), cascades(plan),
+             copying_steps(plan), device_calls(plan), trade_off(plan), fused_kernels(plan),
+             fallbacks(plan), rewrite_summary(plan.workload),
              notes.empty() ? "" : cat("\n", join(notes, "\n"), "\n"));
 }
 

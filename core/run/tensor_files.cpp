@@ -9,7 +9,6 @@
 #include "core/base/limits.hpp"
 #include "core/base/output_guard.hpp"
 #include "core/formats/npy.hpp"
-#include "core/run/number_table.hpp"
 #include "core/run/tensor_values.hpp"
 
 namespace toolkit {
@@ -126,12 +125,7 @@ TensorData read_table(const Bytes& file, const Tensor& tensor, std::vector<std::
   const std::string held = cat(counted(table.rows, "row"), " of ", counted(table.columns, "value"));
   return with_context(mismatch(held, tensor), [&]() -> TensorData {
     const std::size_t runs = runs_in_table(table, tensor);
-    if (table.all_integers && is_quantized(tensor)) {
-      throw InputError("these integers may be real values or quantised ones. Write real values ",
-                       "with a decimal point, or save quantised ones as a .npy of ",
-                       traits_of(tensor.type).name);
-    }
-    return {runs, false, convert_for(tensor, ElementType::float64, table.values, warnings)};
+    return {runs, false, convert_table_for(tensor, table, warnings)};
   });
 }
 
@@ -200,7 +194,7 @@ Samples read_raw(const std::string& path, const std::vector<Tensor>& tensors, st
 
 Shape shape_of_samples(Shape shape, const Samples& samples) {
   const std::size_t runs = samples.values.size();
-  if (runs == 1) return shape;
+  if (runs == 1 && !samples.stacks_one_run) return shape;
   if (shape.empty() || shape[0] != samples.batch) return stacked(shape, runs);
   shape[0] *= static_cast<std::int32_t>(runs);
   return shape;
@@ -223,6 +217,26 @@ std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<Tenso
   std::vector<Tensor> tensors(ids.size());
   std::ranges::transform(ids, tensors.begin(), [&](TensorId id) { return subgraph.tensors[id]; });
   return tensors;
+}
+
+TensorFile kind_of_tensor_file(const std::string& path) {
+  if (is_wav(path)) return TensorFile::sound;
+  if (is_raw(path)) return TensorFile::raw;
+  return format_of(path) == OutputFormat::array ? TensorFile::array : TensorFile::numbers;
+}
+
+void check_input_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors) {
+  check_path_count(paths, tensors, "input");
+}
+
+Bytes convert_table_for(const Tensor& tensor, const NumberTable& table,
+                        std::vector<std::string>& warnings) {
+  if (table.all_integers && is_quantized(tensor)) {
+    throw InputError("these integers may be real values or quantised ones. Write real values ",
+                     "with a decimal point, or save quantised ones as a .npy of ",
+                     traits_of(tensor.type).name);
+  }
+  return convert_for(tensor, ElementType::float64, table.values, warnings);
 }
 
 Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string>& warnings) {
@@ -266,7 +280,7 @@ Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string
 
 Samples read_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
                      std::optional<std::size_t> runs, std::optional<std::size_t> frame_step) {
-  check_path_count(paths, tensors, "input");
+  check_input_paths(paths, tensors);
   if (frame_step && std::ranges::none_of(paths, is_wav))
     throw UsageError("--frame-step cuts a .wav into frames, and no input is one");
   if (!paths.empty() && is_raw(paths.front()))
@@ -304,12 +318,6 @@ Samples read_samples(const std::vector<std::string>& paths, const std::vector<Te
     }
   }
   return samples;
-}
-
-std::vector<std::vector<Bytes>> read_tensor_files(const std::vector<std::string>& paths,
-                                                  const std::vector<Tensor>& tensors,
-                                                  std::size_t runs) {
-  return read_samples(paths, tensors, runs).values;
 }
 
 void check_output_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors) {

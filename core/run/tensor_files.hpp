@@ -8,16 +8,30 @@
 
 #include "core/formats/npy.hpp"
 #include "core/graph/graph.hpp"
+#include "core/run/number_table.hpp"
 
 namespace toolkit {
 
 std::vector<Tensor> tensors_of(const Subgraph& subgraph, const std::vector<TensorId>& ids);
+
+enum class TensorFile { array, numbers, sound, raw };
+
+/// Goes by the extension. Throws a UsageError for a known format that holds no tensor.
+TensorFile kind_of_tensor_file(const std::string& path);
+
+/// Throws a UsageError unless there is a file for each tensor, or one raw file.
+void check_input_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors);
+
+/// Returns the table's values as the tensor stores them. It may hold any number of its values.
+Bytes convert_table_for(const Tensor& tensor, const NumberTable& table,
+                        std::vector<std::string>& warnings);
 
 struct Samples {
   std::vector<std::vector<Bytes>> values;  // They are indexed by run, then by tensor.
   /// It is the model's batch size, if the files join the runs' data along the batch axis. Otherwise
   /// they stack them along a new first axis.
   std::optional<std::int32_t> batch;
+  bool stacks_one_run = false;  // Even the data of a single run get that new axis.
   std::vector<std::string> warnings;
   /// There is a sentence for each recording, whose runs follow each other in time.
   std::vector<std::string> recordings;
@@ -40,11 +54,6 @@ Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string
 /// that ends. Throws, saying what was expected, for any other content.
 Samples read_samples(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors,
                      std::optional<std::size_t> runs, std::optional<std::size_t> frame_step = {});
-
-/// Returns the values of read_samples.
-std::vector<std::vector<Bytes>> read_tensor_files(const std::vector<std::string>& paths,
-                                                  const std::vector<Tensor>& tensors,
-                                                  std::size_t runs);
 
 /// Throws unless write_samples may write these tensors to these files.
 void check_output_paths(const std::vector<std::string>& paths, const std::vector<Tensor>& tensors);

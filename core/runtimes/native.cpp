@@ -38,12 +38,15 @@ bool needs_first_run(const Workload& workload, const Target& target, SubgraphId 
 }
 
 /// Gives the workload's variables the flags, if anything happens only once with these kernels.
+/// Emitted C counts hops in the bytes after them, so that each of a caller's arenas has its count.
 void add_once_flags(Workload& workload, const Target& target) {
   if (has_once_flags(workload)) workload.resources.variables.pop_back();
   const std::size_t subgraphs = once_subgraphs(workload).size();
   const auto needs = [&](SubgraphId id) { return needs_first_run(workload, target, id); };
-  if (subgraphs != 0 || std::ranges::any_of(workload.reachable, needs)) {
-    workload.resources.variables.push_back({.name = kFlagsName, .size = 1 + subgraphs});
+  const std::size_t count_bytes = workload.rules.hop != 0 ? sizeof(std::uint32_t) : 0;
+  if (subgraphs != 0 || count_bytes != 0 || std::ranges::any_of(workload.reachable, needs)) {
+    workload.resources.variables.push_back(
+        {.name = kFlagsName, .size = 1 + subgraphs + count_bytes});
   }
 }
 

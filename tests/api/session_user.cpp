@@ -1,7 +1,7 @@
-// session_user MODEL PROFILE INPUT OUTPUT [stream | SHAPE [FROM TO]]
+// session_user MODEL PROFILE INPUT OUTPUT [stream | hop | SHAPE [FROM TO]]
 // Runs the model on each input that the file holds, resets it, and does so again. Writes every
 // first output, and prints the arena's size and how often a run allocated. A run may loop 1,000
-// times.
+// times. With "hop", each input is 2 frames, and only full windows give an output.
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -31,7 +31,9 @@ void run(const std::vector<std::string>& arguments) {
   const toolkit::SessionOptions options{.profile = arguments.at(2), .stream_input = streams};
   toolkit::ModelOptions model{.input_shapes = {arguments.back()}};
   if (arguments.size() == 8) model = {{arguments[5]}, {arguments[6]}, {arguments[7]}};
-  toolkit::Session session = streams || arguments.size() == 5
+  const bool hops = arguments.back() == "hop";
+  toolkit::Session session = hops ? toolkit::Session(arguments.at(1), options, {}, {.frames = 2})
+                             : streams || arguments.size() == 5
                                  ? toolkit::Session(arguments.at(1), options)
                                  : toolkit::Session(arguments.at(1), options, model);
   session.limit_iterations(1000);
@@ -56,7 +58,7 @@ void run(const std::vector<std::string>& arguments) {
       session.invoke();
       while_running += allocations - before;
       if (!streams) check_input_is_spoilt(session);
-      results << result;
+      if (session.has_full_window()) results << result;
     }
     session.reset();
   }

@@ -11,17 +11,6 @@ from support.paths import EXAMPLE
 pytestmark = pytest.mark.slow
 
 TICKS_PER_INSTRUCTION = 3.2  # 128 ns at 25 MHz
-PRINT = """#include "rig.h"
-void print(const char* text) { for (; *text != 0; ++text) rig_write(text, 1); }
-"""
-
-
-def printed_by(folder, core):
-    (folder / "print.c").write_text(PRINT)
-    image = firmware.build(
-        sorted(folder.glob("*.c")), core, folder / "a.elf", ["-DNET_PRINT=print"]
-    )
-    return firmware.run(image)[0].decode()
 
 
 @pytest.mark.parametrize(("core", "counter"), [("cortex-m0plus", "SysTick"), ("cortex-m4", "DWT")])
@@ -30,7 +19,7 @@ def test_each_step_gets_its_ticks(tmp_path, core, counter):
     # QEMU's DWT does not count, so the board's own counter stands in for it.
     source = folder / "net_cycles.c"
     source.write_text(source.read_text().replace("0xE0001004u", "0x40028018u"))
-    printed = printed_by(folder, core)
+    printed = firmware.printed_cycles(folder, core)
     assert printed.startswith(f"net, by {counter}\n")
 
     rows = re.findall(r"^ +(\d+)  \d+ (\w+) ", printed, re.M)
@@ -52,7 +41,7 @@ def test_it_runs_every_model_whatever_the_api(tmp_path, flags):
     models = [EXAMPLE, small_models.accumulating().save(tmp_path / "sums.tflite")]
     output = ["-o", tmp_path / "out", "--name", "net", "--target-profile", "cortex-m4"]
     cli.toolkit("emit", *models, *output, "--cycles-main", *flags)
-    titles = re.findall(r"^net.*", printed_by(tmp_path / "out", "cortex-m4"), re.M)
+    titles = re.findall(r"^net.*", firmware.printed_cycles(tmp_path / "out", "cortex-m4"), re.M)
     assert titles == ["net_digits_int8, by SysTick", "net_sums, by SysTick"]
 
     cli.toolkit("emit", *models, *output)
@@ -69,4 +58,4 @@ def test_a_call_that_outlasts_systick_is_marked(tmp_path):
     delay = "TK_STEP net_step_0(void) { for (volatile int i = 0; i < 1500000; ++i) {}"
     source = folder / "net.c"
     source.write_text(source.read_text().replace("TK_STEP net_step_0(void) {", delay))
-    assert len(re.findall(r" >\d{8}  ", printed_by(folder, "cortex-m4"))) == 2
+    assert len(re.findall(r" >\d{8}  ", firmware.printed_cycles(folder, "cortex-m4"))) == 2

@@ -5,11 +5,12 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import checks, cli, corpus, small_models, tflm
+from support import checks, cli, corpus, sliding_models, small_models, tflm
 from support.inputs import lcg_inputs
 from support.model import Model, Subgraph, Tensor
 from support.paths import BUILD, EXAMPLE, ROOT
 from support.run import run_model
+from support.streams import Stream
 
 DIGIT = np.load(EXAMPLE.with_name("digit.npy"))
 ROW = np.linspace(-1, 1, small_models.WIDTH, dtype=np.float32)[None]
@@ -137,6 +138,12 @@ def test_an_installed_session_keeps_and_resets_state_and_allocates_nothing(tmp_p
         for actual in np.fromfile(tmp_path / "out", expected.dtype).reshape(2, *expected.shape):
             np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
 
+    stream = Stream(sliding_models.spotter(tmp_path), 2, 10)
+    stream.recording[0].tofile(tmp_path / "in")
+    files = [tmp_path / "in", tmp_path / "out"]
+    call(tmp_path / "b" / "session_user", stream.slide.model, "mcu", *files, "hop")
+    assert (tmp_path / "out").read_bytes() == 2 * stream.expected[0].tobytes()
+
     graph = Subgraph([Tensor([1, 1], signature=[1, -1])])
     graph.outputs = [graph.add("NEG", graph.inputs, Tensor([1, 1], signature=[1, -1]))]
     free = Model([graph]).save(tmp_path / "free.tflite")
@@ -149,7 +156,6 @@ def test_an_installed_session_keeps_and_resets_state_and_allocates_nothing(tmp_p
         graph.outputs = [graph.add(name, graph.outputs, output)]
     Model([graph]).save(free)
     np.float32([1, -2, 3]).tofile(tmp_path / "in")
-    files = [tmp_path / "in", tmp_path / "out"]
     call(tmp_path / "b" / "session_user", free, "mcu", *files, "1x3", "ABS", "NEG")
     assert np.fromfile(tmp_path / "out", "float32").tolist() == [-1, 2, -3] * 2
 

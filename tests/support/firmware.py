@@ -208,6 +208,16 @@ def run(image: Image, data: bytes = b"") -> tuple[bytes, list[Measurement]]:
         return (folder / "output").read_bytes(), _measurements(report, board)
 
 
+def printed_cycles(folder: Path, core: str) -> str:
+    """What the main of `emit --cycles-main` prints."""
+    (folder / "print.c").write_text(
+        '#include "rig.h"\n'
+        "void print(const char* text) { for (; *text != 0; ++text) rig_write(text, 1); }\n"
+    )
+    image = build(sorted(folder.glob("*.c")), core, folder / "a.elf", ["-DNET_PRINT=print"])
+    return run(image)[0].decode()
+
+
 def emit(model: Path, profile: cli.Argument, folder: Path, *flags: cli.Argument) -> Path:
     cli.toolkit("emit", model, "--target-profile", profile, "-o", folder, "--name", "net", *flags)
     return folder

@@ -72,7 +72,8 @@ class __attribute__((visibility("default"))) Session {
   /// Also fixes the free dimensions of inputs, or runs only a part of the model.
   Session(const std::string& model_path, const SessionOptions& options,
           const ModelOptions& model_options);
-  /// Each run is then one hop, and inputs() are its new frames, the oldest first.
+  /// Each run is then one hop, and inputs() are its new frames, the oldest first. A run that
+  /// throws empties the window.
   Session(const std::string& model_path, const SessionOptions& options,
           const ModelOptions& model_options, const HopOptions& hop);
   ~Session();

@@ -20,7 +20,8 @@ function showVerdict() {
   const operators = steps.reduce((sum, step) => sum + (step.members?.length ?? 1), 0);
   const fused = operators > steps.length ? ` for ${counted(operators, "operator")}` : "";
   const counts = `${counted(steps.length, "step")}${fused}, ${counted(buffers.length, "buffer")}`;
-  const sentences = [counts, counted(plan.macs, "multiply-accumulate"), page.target];
+  const hop = plan.hop && `One hop of ${counted(plan.hop.frames, "frame")}`;
+  const sentences = [hop, counts, counted(plan.macs, "multiply-accumulate"), page.target];
   find("#target").append(sentences.filter(Boolean).join(" \u00b7 "));
   const edges = (plan.edge_changes ?? []).map((edge) => `Now ${edge}.`);
   // A warning may list operators on indented lines, whose breaks visible() has spelt out.
@@ -41,7 +42,9 @@ function showFigures() {
     textColumn("Bytes", ([, bytes]) => bytes, "number"),
     textColumn("", ([part, , note]) => meanings[part] ?? note, "prose"),
   ], page.figures);
-  if (page.times.length) find("#figures").append(element("p", {}, page.times.join(" ")));
+  for (const sentences of [page.hop, page.times]) {
+    if (sentences.length) find("#figures").append(element("p", {}, sentences.join(" ")));
+  }
 }
 
 function showBaseline() {
