@@ -22,6 +22,7 @@ option(TOOLKIT_INSTALL "Add Toolkit to what is installed" ${PROJECT_IS_TOP_LEVEL
 option(TOOLKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TOOLKIT_WERROR "Treat warnings in the product's source as errors" OFF)
 option(TOOLKIT_UNITY "Compile the C++ of each folder as one unit, which halves a whole build" ON)
+option(TOOLKIT_PRECOMPILE "Compile the standard headers once; this needs Clang" OFF)
 set(TOOLKIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -3,6 +3,15 @@ if(TOOLKIT_SANITIZE)
   add_link_options(-fsanitize=${TOOLKIT_SANITIZE})
 endif()
 
+if(TOOLKIT_PRECOMPILE)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(toolkit_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  target_precompile_headers(toolkit_precompiled PRIVATE
+    <algorithm> <array> <bit> <charconv> <chrono> <cmath> <cstring> <deque> <filesystem> <fstream>
+    <functional> <iomanip> <map> <memory> <numeric> <optional> <queue> <random> <ranges> <set>
+    <span> <sstream> <string> <unordered_map> <unordered_set> <variant> <vector>)
+endif()
+
 function(toolkit_enable_warnings target)
   # Designated initialisers leave members at their defaults on purpose.
   target_compile_options(${target} PRIVATE
@@ -23,6 +32,15 @@ function(toolkit_compile_by_folder target)
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
+
+  # Clang refuses a library's precompiled header in a program, whose code is placed differently.
+  get_target_property(type ${target} TYPE)
+  if(TOOLKIT_PRECOMPILE AND NOT type STREQUAL EXECUTABLE)
+    target_precompile_headers(${target} REUSE_FROM toolkit_precompiled)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "[.]c$")
+    set_source_files_properties(${sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endfunction()
 
 # One folder of core/ as the library toolkit_<name>. It may include the folders of USES and those

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libxnnpack-dev libpthreadpool-dev
 )
 TEST_PACKAGES=(
-  doctest-dev clang-format-19 clang-tidy-19 python3-venv chromium
+  doctest-dev clang-format-19 clang-tidy-22 python3-venv chromium
   gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
   gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-misc
   dpkg-dev file git make man-db zsh
@@ -39,6 +39,6 @@ install_python_packages() {
 # The arguments go to CMake. Every script builds with the same flags, so none compiles again what
 # another has.
 build() {
-  CMAKE_GENERATOR=Ninja cmake --preset default --log-level=WARNING "$@" >/dev/null
-  cmake --build --preset default --parallel "$(nproc)"
+  CMAKE_GENERATOR=Ninja cmake --preset default --log-level=WARNING "$@" >/dev/null &&
+    cmake --build --preset default --parallel "$(nproc)"
 }

@@ -16,7 +16,7 @@ folder=build-fuzz optimise=-O1
 [[ $length != quick ]] || folder=build-fuzz-quick optimise=-O0
 
 CC=clang-19 CXX=clang++-19 cmake -S . -B $folder -G Ninja -DCMAKE_BUILD_TYPE=Fuzz \
-  -DCMAKE_C_FLAGS=$optimise \
+  -DTOOLKIT_PRECOMPILE=ON -DXNNPACK_LIBRARY=OFF -DCMAKE_C_FLAGS=$optimise \
   -DCMAKE_CXX_FLAGS="$optimise -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations" \
   -DTOOLKIT_SANITIZE=address,undefined,fuzzer-no-link >/dev/null
 cmake --build $folder --parallel "$(nproc)" --target toolkit_fuzz

@@ -10,19 +10,52 @@ if [[ $# -gt 1 || ${1:---quick} != --quick ]]; then
   exit 2
 fi
 
-install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-install_python_packages tests/requirements.txt
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+declare -A processes
 
-build
-ctest --preset default --parallel "$(nproc)"
+# Runs a command with the time that the foreground leaves over, so that no core is idle. Ctrl-C
+# stops it too.
+start() {
+  local name=$1
+  shift
+  env --default-signal=INT nice -n 19 "$@" &>"$logs/$name" &
+  processes[$name]=$!
+}
+
+failed=()
+finish() {
+  wait "${processes[$1]}" || failed+=("$1")
+  printf '\n== %s\n' "$1"
+  cat "$logs/$1"
+}
+
+install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+install_python_packages tests/requirements.txt &
+installation=$!
+build || failed+=(build)
+wait $installation || failed+=("pip install")
+
 export TOOLKIT_BUILD_DIR=$PWD/build
-if [[ ${1:-} == --quick ]]; then
-  .venv/bin/pytest --numprocesses "$(nproc)" -m "not slow"
-  scripts/lint.sh --changed
+pytest=(.venv/bin/pytest --numprocesses "$(nproc)" --dist worksteal --durations 10)
+if ((${#failed[@]} == 0)); then
+  start "unit tests" ctest --preset default
+  if [[ ${1:-} == --quick ]]; then
+    start linters scripts/lint.sh --changed
+    pytest+=(-m "not slow")
+  else
+    start linters scripts/lint.sh
+    start fuzzers scripts/fuzz.sh quick
+  fi
+  "${pytest[@]}" || failed+=("end-to-end tests")
+  for name in "${!processes[@]}"; do finish "$name"; done
+fi
+
+if ((${#failed[@]} > 0)); then
+  printf 'Failed: %s\n' "${failed[@]}" >&2
+  exit 1
+elif [[ ${1:-} == --quick ]]; then
   echo "The quick tests passed."
 else
-  .venv/bin/pytest --numprocesses "$(nproc)"
-  scripts/fuzz.sh quick
-  scripts/lint.sh
   echo "All tests and linters passed."
 fi

@@ -21,11 +21,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 TIDY = [
-    "clang-tidy-19",
+    "clang-tidy-22",
     "--quiet",
     f"--config-file={ROOT / '.clang-tidy'}",
     "--extra-arg=-fno-caret-diagnostics",
-    # Clang 19 finds a deprecated call inside libstdc++ 12's stable_sort; g++ reports our own.
+    # Clang finds a deprecated call inside libstdc++ 12's stable_sort; g++ reports our own.
     "--extra-arg=-Wno-deprecated-declarations",
 ]
 

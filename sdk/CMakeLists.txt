@@ -6,7 +6,6 @@ set_target_properties(toolkit_sdk PROPERTIES EXPORT_NAME sdk)
 
 if(TOOLKIT_BUILD_PROGRAMS)
   add_subdirectory(support)
-  toolkit_enable_warnings(toolkit_support)
 elseif(cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
   # A parent project builds it only for a plugin that links it.
   add_subdirectory(support EXCLUDE_FROM_ALL)

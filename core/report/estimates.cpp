@@ -47,7 +47,8 @@ void add_recomputation_notes(const Plan& plan, std::vector<std::string>& notes) 
 
 std::string milliseconds_text(double milliseconds) {
   int decimals = 0;
-  for (double limit = 100; milliseconds < limit && decimals < 6; limit /= 10) ++decimals;
+  for (const double limit : {100.0, 10.0, 1.0, 0.1, 0.01, 0.001})
+    decimals += milliseconds < limit ? 1 : 0;
   return cat(std::fixed, std::setprecision(decimals), milliseconds);
 }
 

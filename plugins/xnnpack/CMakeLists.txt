@@ -11,6 +11,7 @@ target_link_libraries(toolkit_xnnpack_node PUBLIC Toolkit::support ${XNNPACK_LIB
 # Later releases deprecate element-wise calls whose replacements Debian 12's release lacks.
 target_compile_options(toolkit_xnnpack_node PRIVATE -Wno-deprecated-declarations)
 toolkit_enable_warnings(toolkit_xnnpack_node)
+toolkit_compile_by_folder(toolkit_xnnpack_node)
 
 find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME xnnpack)

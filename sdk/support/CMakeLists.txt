@@ -15,4 +15,8 @@ target_compile_features(toolkit_support PUBLIC cxx_std_20)
 # It goes into shared libraries, which each keep their own copy.
 set_target_properties(toolkit_support PROPERTIES
   EXPORT_NAME support POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+if(TOOLKIT_BUILD_PROGRAMS)
+  toolkit_enable_warnings(toolkit_support)
+  toolkit_compile_by_folder(toolkit_support)
+endif()
 toolkit_embed_files(toolkit_support ring.inc include/toolkit/support/ring.h)

@@ -78,7 +78,7 @@ def test_units_hide_no_finding_and_add_none(tmp_path):
 
     joined = findings(sys.executable, ROOT / "scripts" / "tidy.py", tmp_path, *files)
     config = f"--config-file={ROOT / '.clang-tidy'}"
-    assert joined == findings("clang-tidy-19", config, "-p", tmp_path, *files)
+    assert joined == findings("clang-tidy-22", config, "-p", tmp_path, *files)
     for name in ("second.cpp", "b_test.cpp"):
         assert {check for file, _, check in joined if file == name} >= EXPECTED
     assert ("shared.hpp", "6:32", "modernize-use-nullptr") in joined

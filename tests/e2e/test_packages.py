@@ -1,7 +1,6 @@
 """The .tar.gz, the .deb and FetchContent, each used away from the checkout."""
 
 import re
-import shutil
 
 import pytest
 
@@ -92,17 +91,6 @@ def test_the_debs_work_and_only_the_plugins_depends_on_libxnnpack(tmp_path):
     call(*plan, "--target-profile", "xnnpack")
 
 
-def repository_of_the_sources(folder):
-    for name in ("api", "apps", "cmake", "configs", "core", "examples", "plugins", "sdk", "tests"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "CMakeLists.txt", folder)
-    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    call("git", "init", "--initial-branch=main", folder=folder)
-    call("git", "add", ".", folder=folder)
-    call("git", *author, "-c", "commit.gpgsign=false", "commit", "-m", "Sources", folder=folder)
-    return folder.as_uri()
-
-
 PARENT = """
     include(FetchContent)
     enable_testing()
@@ -119,14 +107,15 @@ PARENT = """
       endforeach()
     endfunction()
     write_settings(before)
-    FetchContent_Declare(Toolkit GIT_REPOSITORY "${URL}" GIT_TAG main)
+    FetchContent_Declare(Toolkit GIT_REPOSITORY "${URL}" GIT_TAG main
+                         BINARY_DIR "${CMAKE_BINARY_DIR}/_deps/toolkit-src/build")
     FetchContent_MakeAvailable(Toolkit)
     write_settings(after)
 """
 
 
 def test_fetch_content_builds_without_xnnpack_and_leaves_its_parent_alone(tmp_path):
-    url = repository_of_the_sources(tmp_path / "toolkit")
+    url = projects.repository_of_the_sources(tmp_path / "toolkit")
     commands = PARENT + CLASSIFIER + "install(TARGETS classify)\n"
     project = write_project(tmp_path / "my app", commands, languages="C CXX")
     folder = project / "build"
@@ -136,6 +125,11 @@ def test_fetch_content_builds_without_xnnpack_and_leaves_its_parent_alone(tmp_pa
     assert not list(folder.glob("CPack*")) + list(folder.glob("compile_commands.json"))
     assert "Total Tests: 0" in call("ctest", "--show-only", folder=folder)
 
+    # With the flags of the preset, ccache has every object already.
+    fetched, built = folder / "_deps/toolkit-src", folder / "_deps/toolkit-src/build"
+    launcher = f"{ROOT}/tests/support/compile_as_top_level.sh;{built.relative_to(folder)}"
+    launchers = [f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}" for language in ("C", "CXX")]
+    configure(project, "-DCMAKE_BUILD_TYPE=Release", "-DTOOLKIT_WERROR=ON", *launchers)
     build(project)
     projects.assert_classifies(folder / "mine" / "classify")
     assert {file.name for file in (folder / "mine").iterdir()} == {"classify", "libnet.a"}
@@ -144,7 +138,6 @@ def test_fetch_content_builds_without_xnnpack_and_leaves_its_parent_alone(tmp_pa
     call("cmake", "--install", folder, "--prefix", tmp_path / "installed")
     assert [file.name for file in (tmp_path / "installed").rglob("*")] == ["bin", "classify"]
 
-    fetched, built = folder / "_deps" / "toolkit-src", folder / "_deps" / "toolkit-build"
     assert [file.name for file in (built / "bin").iterdir()] == ["toolkit"]
     projects.assert_plans_runs_and_emits(built / "bin" / "toolkit", fetched / "examples", tmp_path)
     (built / "lib" / "toolkit" / "plugins" / "mcu.so").unlink()

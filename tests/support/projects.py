@@ -12,6 +12,10 @@ from support import cli, tflm
 from support.paths import BUILD, EXAMPLE, ROOT
 
 DIGIT = ROOT / "examples" / "digit.npy"
+SOURCE_FOLDERS = (
+    *("api", "apps", "cmake", "configs", "core", "docs"),
+    *("examples", "plugins", "python", "sdk", "tests"),
+)
 
 # Runs the model `net` from standard input to standard output.
 MAIN = """\
@@ -95,3 +99,20 @@ def install(prefix: Path) -> Path:
     first = prefix.with_name("first prefix")
     call("cmake", "--install", BUILD, "--prefix", first)
     return first.rename(prefix)
+
+
+def repository_of_the_sources(folder: Path) -> str:
+    """Commits the checkout's files, as they are now, to a new repository. Returns its URL."""
+    # FetchContent can build in this folder only if the clone has it.
+    (folder / "build").mkdir(parents=True)
+    (folder / "build" / ".keep").touch()
+    for path in ROOT.iterdir():
+        if path.name in SOURCE_FOLDERS:
+            shutil.copytree(path, folder / path.name, ignore=shutil.ignore_patterns("__pycache__"))
+        elif path.suffix in (".md", ".toml", ".txt"):
+            shutil.copy(path, folder)
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    call("git", "init", "--initial-branch=main", folder=folder)
+    call("git", "add", ".", folder=folder)
+    call("git", *author, "-c", "commit.gpgsign=false", "commit", "-m", "Sources", folder=folder)
+    return folder.as_uri()

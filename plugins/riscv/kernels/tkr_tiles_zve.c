@@ -96,6 +96,7 @@
 
 TKR_API void tkr_products_zve(const tkr_layer* p, const tkr_tile* tile) {
   int32_t strip;
+  /* NOLINTNEXTLINE(bugprone-branch-clone) */
   if (tile->pixels == 1) {
     TKR_V_TILE(TKR_ONE, TKR_V_PRODUCTS);
   } else {
@@ -105,6 +106,7 @@ TKR_API void tkr_products_zve(const tkr_layer* p, const tkr_tile* tile) {
 
 TKR_API void tkr_taps_zve(const tkr_layer* p, const tkr_tile* tile) {
   int32_t strip;
+  /* NOLINTNEXTLINE(bugprone-branch-clone) */
   if (tile->pixels == 1) {
     TKR_V_TILE(TKR_ONE, TKR_V_TAPS);
   } else {

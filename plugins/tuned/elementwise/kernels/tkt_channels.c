@@ -11,6 +11,7 @@ TKT_INLINE uint8_t tkt_on_line(int type, int is_bent, const int32_t* line, int32
                                int32_t x) {
   if (is_bent && x < bend) line += 8;
   x = x * line[0] + line[4];
+  /* NOLINTNEXTLINE(bugprone-branch-clone) */
   TKT_NARROW(type, 17, x);
   return (uint8_t)x;
 }

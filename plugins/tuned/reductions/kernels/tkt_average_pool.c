@@ -35,6 +35,7 @@ TKT_INLINE int32_t tkt_share(const tkt_area* area, int32_t sum, int32_t reciproc
 
 TKT_INLINE void tkt_share_eight(int type, const tkt_area* area, const int32_t* sums,
                                 int32_t reciprocal, char* y) {
+  /* NOLINTNEXTLINE(bugprone-branch-clone) */
   if (type == TKT_INT16) {
     TKT_SHARE_EIGHT(2);
   } else {

@@ -96,6 +96,7 @@
 /* It takes the larger of each pair of elements in two words. */
 TKT_INLINE int32_t tkt_larger(int type, int32_t a, int32_t b) {
   int32_t larger;
+  /* NOLINTNEXTLINE(bugprone-branch-clone) */
   if (type == TKT_INT8) {
     TKT_SELECT("ssub8");
   } else if (type == TKT_UINT8) {
