@@ -338,16 +338,20 @@ Plan plan_one_hop(const ModelFile& model, const Targets& targets, const Rules& r
   if (pins_offsets(model))
     throw UsageError("--hop: Vela has compiled this model, so its layers cannot be cut into rows");
   const PreparedModel whole = prepare_model(model, targets, rules);
-  Workload as_one = prepared_workload(model, whole, targets.device, rules);
-  CostBook().add_costs(as_one, targets.device);
-  const auto plan = [&](const Rewritten& form, const Hop& hop) {
+  const auto whole_cycles = cycles_of_whole_operators(
+      prepared_workload(model, whole, targets.device, rules), targets.device);
+  const auto plan = [&](const Rewritten& form, Hop hop) {
+    hop.whole_cycles = whole_cycles;
     return plan_prepared(model, targets, rules, options, [&](const Targets& these) {
       Workload workload = prepared_workload(model, {form, whole.notes}, these.device, rules);
       workload.hop = hop;
       return workload;
     });
   };
-  return hops::plan_hop(whole.model, as_one.entry, rules, {plan});
+  return hops::plan_hop(
+      whole.model, rules, targets.device.profile().goal,
+      {rewrite_settings(model.graph, targets, rules), std::bind_front(is_exact, targets), plan,
+       [](const Plan& one, const Plan& than) { return is_better(one, than, Goal::speed); }});
 }
 
 }  // namespace

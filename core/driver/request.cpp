@@ -43,7 +43,7 @@ Plan plan_request(const ModelFile& model, const Request& request) {
   rules.rewrite = request.rewrite.value_or(request.runtime.takes_any_graph &&
                                            request.options.strategy == Strategy::search);
   return with_context(model.origin, [&] {
-    return plan_model(model, {target, reference}, rules,
+    return plan_model(model, {target, reference, &request.plugins}, rules,
                       for_core(request.options, request.profile));
   });
 }

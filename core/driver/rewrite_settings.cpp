@@ -7,6 +7,7 @@
 #include "core/cost/cost.hpp"
 #include "core/cost/kernel_cost.hpp"
 #include "core/driver/make_workload.hpp"
+#include "core/run/accuracy.hpp"
 #include "core/run/check.hpp"
 #include "core/search/ordering.hpp"
 #include "core/search/packing.hpp"
@@ -58,13 +59,16 @@ std::uint64_t peak(const Target& target, Rules rules, const Graph& graph) {
          permanent_arena_bytes(workload, stored.program);
 }
 
-/// Returns the cost of whole operators.
+Work work_of_whole_operators(CostBook& book, Workload workload, const Target& target) {
+  book.add_costs(workload, target);
+  return work_of(workload, lower(workload, stored_schedule(workload)).program);
+}
+
 std::uint64_t cost(const std::shared_ptr<CostBook>& book, const Target& target, Rules rules,
                    const Graph& graph) {
   rules.allow_unsupported = true;
-  Workload workload = make_workload(graph, target, std::move(rules));
-  book->add_costs(workload, target);
-  return work_of(workload, lower(workload, stored_schedule(workload)).program).cost;
+  return work_of_whole_operators(*book, make_workload(graph, target, std::move(rules)), target)
+      .cost;
 }
 
 }  // namespace
@@ -88,6 +92,20 @@ Graph isolate(const Subgraph& from, Operator op) {
   alone.outputs = op.outputs;
   alone.operators.push_back(std::move(op));
   return graph;
+}
+
+bool is_exact(const Targets& targets, const Subgraph& subgraph, const Operator& op) {
+  Workload alone{.graph = isolate(subgraph, op)};
+  alone.kernels = {{targets.device.choose(alone.graph, {})}};
+  if (alone.kernel({}).plugin == targets.reference.profile().plugins.front().name) return true;
+  return targets.plugins != nullptr && alone.kernel({}).supported() &&
+         declared_steps(alone, {}, targets.device, *targets.plugins) == 0;
+}
+
+std::optional<std::uint64_t> cycles_of_whole_operators(Workload workload, const Target& device) {
+  CostBook book;
+  const Work work = work_of_whole_operators(book, std::move(workload), device);
+  return work.is_timed ? std::optional(work.cost) : std::nullopt;
 }
 
 RewriteSettings rewrite_settings(const Graph& graph, const Targets& targets, const Rules& rules) {

@@ -1,1 +1,1 @@
-toolkit_add_module(hops USES rewrite search)
+toolkit_add_module(hops USES numbering recompute)

@@ -203,6 +203,7 @@ class TimeMapper {
       return {};
     }
     const auto shrunk = static_cast<std::uint32_t>(op_.options.integer("shrink_axis_mask"));
+    if (rank_of(output_) + std::popcount(shrunk) != rank_of(input_)) return {};
     const bool loses_time = (shrunk >> axis_ & 1) != 0;
     const std::int32_t axis = axis_ - std::popcount(shrunk & ((1U << axis_) - 1));
     const SliceAxis cut = (*cuts)[axis_];

@@ -1,6 +1,7 @@
 #include "core/verify/local_operators.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "toolkit/plugin.h"
@@ -135,7 +136,96 @@ std::optional<std::vector<Cut>> cuts_of(const Subgraph& subgraph, const Operator
   return cuts;
 }
 
+std::optional<Along> sliced_along(const Subgraph& subgraph, const Operator& op, std::int64_t axis) {
+  const auto cuts = cuts_of(subgraph, op);
+  if (!cuts || op.options.integer("offset") != 0) return {};
+  Along slice{.before = -(*cuts)[axis].start, .stride = (*cuts)[axis].stride, .across = Integers{}};
+  for (std::int64_t other = 0, kept = 0; other < std::ssize(*cuts); ++other) {
+    const bool is_dropped = (op.options.integer("shrink_axis_mask") >> other & 1) != 0;
+    const auto [start, stride] = (*cuts)[other];
+    if (stride < 1) return {};
+    if (other == axis) slice.output_axis = is_dropped ? -1 : kept;
+    if (other != axis && (start != 0 || stride != 1 || is_dropped))
+      slice.across->insert(slice.across->end(), {other, start, stride, is_dropped ? 1 : 0});
+    kept += is_dropped ? 0 : 1;
+  }
+  return slice;
+}
+
+std::optional<Along> padded_along(const Subgraph& subgraph, const Operator& op, std::int64_t axis) {
+  std::optional<Integers> margins = constant_input(subgraph, op, 1);
+  if (!margins || margins->size() != 2 * input_shape(subgraph, op, 0).size()) return {};
+  const std::int64_t before = (*margins)[2 * axis];
+  margins->erase(margins->begin() + 2 * axis, margins->begin() + 2 * axis + 2);
+  return Along{.output_axis = axis, .before = before, .across = margins};
+}
+
+/// Returns where an axis goes whose positions the operator keeps apart, or -1.
+std::int64_t axis_kept_apart(const Subgraph& subgraph, const Operator& op, std::size_t slot,
+                             std::int64_t axis) {
+  const Shape& input = input_shape(subgraph, op, slot);
+  const Shape& output = subgraph.tensors[op.outputs[0]].shape;
+  const Access access = op.kind().access;
+  const bool is_last = axis + 1 == std::ssize(input);
+  if (op.code == OpCode::SELECT && input != output) return -1;
+  if (access == Access::elementwise || op.code == OpCode::ADD_N)
+    return axis + std::ssize(output) - std::ssize(input);
+  if (op.code == OpCode::CONCATENATION)
+    return counted_from_front(op.options.integer("axis"), output) != axis ? axis : -1;
+  if (slot != 0) return -1;
+  if (access == Access::last_axis) return is_last ? -1 : axis;
+  if (access == Access::window) return axis == 0 ? 0 : -1;
+  if (const std::vector<bool> gone = reduced_axes(subgraph, op); !gone.empty()) {
+    if (gone[axis]) return -1;
+    return output.size() == input.size() ? axis
+                                         : std::count(gone.begin(), gone.begin() + axis, false);
+  }
+  if (op.code == OpCode::TRANSPOSE) {
+    const Integers order = constant_input(subgraph, op, 1).value_or(Integers{});
+    const auto is_it = [&](std::int64_t one) { return counted_from_front(one, input) == axis; };
+    return order.empty() ? -1 : std::ranges::find_if(order, is_it) - order.begin();
+  }
+  const Shape& weights = input_shape(subgraph, op, 1);
+  if (weights.size() != 2 || is_last) return -1;
+  if (op.code == OpCode::BATCH_MATMUL) return op.options.integer("adj_x") == 0 ? axis : -1;
+  if (op.code != OpCode::FULLY_CONNECTED) return -1;
+  if (op.options.integer("keep_num_dims") != 0) return weights[1] == input.back() ? axis : -1;
+  const bool has_a_vector_each = std::cmp_equal(subgraph.tensors[op.inputs[0]].elements(),
+                                                std::int64_t{input[axis]} * weights[1]);
+  return has_a_vector_each && std::count(input.begin(), input.begin() + axis, 1) == axis ? 0 : -1;
+}
+
 }  // namespace
+
+std::vector<bool> reduced_axes(const Subgraph& subgraph, const Operator& op) {
+  const std::optional<Integers> axes = constant_input(subgraph, op, 1);
+  if (!axes || !lists_axes_to_work_along(op.code) || op.code == OpCode::CUMSUM ||
+      op.code == OpCode::REVERSE_V2) {
+    return {};
+  }
+  const Shape& input = input_shape(subgraph, op, 0);
+  std::vector<bool> gone(input.size());
+  for (const std::int64_t listed : *axes) {
+    const std::int64_t axis = counted_from_front(listed, input);
+    if (axis < 0 || axis >= std::ssize(input)) return {};
+    gone[axis] = true;
+  }
+  return gone;
+}
+
+std::optional<Along> along(const Subgraph& subgraph, const Operator& op, std::size_t slot,
+                           std::int64_t axis) {
+  if (op.code == OpCode::SLICE || op.code == OpCode::STRIDED_SLICE)
+    return slot == 0 ? sliced_along(subgraph, op, axis) : std::nullopt;
+  if (op.kind().access == Access::pad)
+    return slot == 0 ? padded_along(subgraph, op, axis) : std::nullopt;
+  const std::int64_t kept = axis_kept_apart(subgraph, op, slot, axis);
+  const Shape& output = subgraph.tensors[op.outputs[0]].shape;
+  if (kept < 0 || kept >= std::ssize(output) ||
+      output[kept] != input_shape(subgraph, op, slot)[axis])
+    return {};
+  return Along{kept};
+}
 
 bool works_within_rows(const Subgraph& subgraph, const Operator& op) {
   const Shape& input = input_shape(subgraph, op, 0);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "core/graph/graph.hpp"
 #include "core/graph/row_range.hpp"
@@ -22,5 +23,24 @@ std::optional<RowRange> rows_moved(const Subgraph& subgraph, const Operator& op,
 
 /// The byte of its input at which a slice starts, if it takes one run of them.
 std::optional<std::uint64_t> run_sliced(const Subgraph& subgraph, const Operator& op);
+
+/// Along one axis of an input, position i of the output follows from the positions
+/// i x stride - before + k x dilation, for k below `taps`, in the same way for every i.
+struct Along {
+  std::int64_t output_axis = 0;  // It is negative if a slice drops the axis.
+  std::int64_t before = 0;
+  std::int64_t stride = 1;
+  std::int64_t taps = 1;
+  std::int64_t dilation = 1;
+  /// For a pad or a slice, this is all that its options and tables do to the other axes.
+  std::optional<std::vector<std::int64_t>> across;
+};
+
+/// It leaves out views, and windows along their rows or columns.
+std::optional<Along> along(const Subgraph& subgraph, const Operator& op, std::size_t slot,
+                           std::int64_t axis);
+
+/// Marks the axes that a MEAN, a SUM or their like reduces. It is empty for any other operator.
+std::vector<bool> reduced_axes(const Subgraph& subgraph, const Operator& op);
 
 }  // namespace toolkit::definition
