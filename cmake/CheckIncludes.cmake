@@ -9,7 +9,7 @@ foreach(source IN LISTS sources)
   foreach(line IN LISTS lines)
     string(REGEX MATCH "\"([^\"]*)\"" _ "${line}")
     set(header ${CMAKE_MATCH_1})
-    string(REGEX REPLACE "^core/([^/]+)/[^/]+$" "\\1" folder "${header}")
+    string(REGEX REPLACE "^core/(.+)/[^/]+$" "\\1" folder "${header}")
     if(header MATCHES "^(core|apps|api|plugins|\\.\\.)/" AND
        (NOT folder IN_LIST allowed OR header IN_LIST without))
       message(SEND_ERROR "${source} may not include ${header}: see ${FOLDER}/CMakeLists.txt")

@@ -43,14 +43,17 @@ function(toolkit_compile_by_folder target)
   endif()
 endfunction()
 
-# One folder of core/ as the library toolkit_<name>. It may include the folders of USES and those
-# that they may, but for the headers of WITHOUT. The build fails if it includes any other.
-function(toolkit_add_module name)
+# One folder of core/ as the library toolkit_<folder>, with _ for each slash. It may include the
+# folders of USES and those that they may, but for the headers of WITHOUT. The build fails if it
+# includes any other.
+function(toolkit_add_module folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GENERATED;USES;WITHOUT")
+  string(REPLACE "/" "_" name ${folder})
+  list(TRANSFORM arg_USES REPLACE "/" "_")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   file(GLOB headers CONFIGURE_DEPENDS *.hpp)
 
-  set(allowed ${name})
+  set(allowed ${folder})
   foreach(used IN LISTS arg_USES)
     get_target_property(inherited toolkit_${used} TOOLKIT_FOLDERS)
     list(APPEND allowed ${inherited})
@@ -64,7 +67,7 @@ function(toolkit_add_module name)
             -DWITHOUT=${without_text} -P ${script}
     COMMAND ${CMAKE_COMMAND} -E touch includes.checked
     DEPENDS ${script} ${sources} ${headers}
-    COMMENT "Checking the includes of core/${name}"
+    COMMENT "Checking the includes of core/${folder}"
     VERBATIM)
 
   add_custom_target(toolkit_${name}_includes DEPENDS includes.checked)

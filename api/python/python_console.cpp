@@ -72,8 +72,8 @@ std::vector<std::string> PythonConsole::input_files(const Arguments& /*arguments
 void PythonConsole::offer_plan(const PlannedFile& file, const std::string& model_name) {
   const Plan& plan = file.plan;
   give("plan", plan_json(plan, file.model.graph, with_prepared_values));
-  give("summary", plan_summary(plan, model_name));
-  give("report", plan_html(plan, model_name, file.advice));
+  give("summary", plan_summary(plan, model_name, file.model.notes));
+  give("report", plan_html(plan, model_name, file.advice, file.model.notes));
   give("program", program_text(plan.workload, plan.program, plan.placement));
   // Only a caller who asks for the planned model fails for the lack of one.
   Bytes planned;

@@ -102,13 +102,20 @@ std::vector<PlannedFile> stored_plans(const Arguments& arguments, const Firmware
   if (paths.size() != wanted.models.size()) throw UsageError("give --plan once for each MODEL");
   std::vector<PlannedFile> files;
   for (const std::string& path : paths) {
-    PlannedFile& file = files.emplace_back(read_model(wanted.models[files.size()]));
+    PlannedFile& file = files.emplace_back(read_model_of_plan(wanted.models[files.size()], path));
     file.plan = plan_to_emit(file.model, {path, arguments.text("target-profile"), plugins});
     console.warn(file.plan.workload.warnings);
     if (!suits_one_firmware(files.front().plan, file.plan)) {
       throw InputError(path, ": it was made with another profile or other flags than ", paths[0]);
     }
   }
+  return files;
+}
+
+std::vector<std::string> weight_files_in(const PlannedFirmware& planned) {
+  std::vector<std::string> files;
+  for (const PlannedFile& file : planned.files)
+    std::ranges::copy(file.model.weight_files, std::back_inserter(files));
   return files;
 }
 
@@ -125,7 +132,7 @@ ExitCode run_emit(const Arguments& arguments, Console& console) {
   } else {
     request = read_request(arguments, console, kNative);
     planned = plan_firmware(wanted, request, [&](const std::string& path, const Request& for_one) {
-      return console.plan(read_model(path), for_one);
+      return console.plan(read_model(path, ReadOptions::of(for_one.rules)), for_one);
     });
   }
   if (!planned.misfit.empty()) throw TargetError(planned.misfit, "Nothing was written.");
@@ -137,14 +144,16 @@ ExitCode run_emit(const Arguments& arguments, Console& console) {
         {cat("by today's estimates, the firmware passes the flash by ", counted(over, "byte"))});
   const auto depfile = arguments.text("depfile");
   const std::string rule =
-      depfile ? dependency_rule(
-                    {*depfile, folder, arguments.text("target-profile"), arguments.all("plan")},
-                    wanted, request, firmware)
+      depfile ? dependency_rule({*depfile, folder, arguments.text("target-profile"),
+                                 arguments.all("plan"), weight_files_in(planned)},
+                                wanted, request, firmware)
               : "";
   write_firmware(folder, wanted, firmware, console.warner());
   if (depfile) write_file(*depfile, rule);
   for (std::size_t i = 0; i < planned.files.size(); ++i) {
-    console.out() << plan_summary(planned.files[i].plan, file_name(wanted.models[i])) << "\n";
+    console.out() << plan_summary(planned.files[i].plan, file_name(wanted.models[i]),
+                                  planned.files[i].model.notes)
+                  << "\n";
     console.offer_plan(planned.files[i], file_name(wanted.models[i]));
   }
   for (const OutputFile& file : firmware.files) console.offer("file", [&] { return file.name; });

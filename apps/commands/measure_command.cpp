@@ -32,7 +32,7 @@ ExitCode run_measure(const Arguments& arguments, Console& console) {
 
   PlannedFile planned;
   if (const auto stored = arguments.text("plan")) {
-    planned.model = read_model(wanted.model);
+    planned.model = read_model_of_plan(wanted.model, *stored);
     planned.plan = plan_to_emit(planned.model, {stored, arguments.text("target-profile"), plugins});
     console.warn(planned.plan.workload.warnings);
     request = request_for(planned.plan, plugins);
@@ -40,7 +40,7 @@ ExitCode run_measure(const Arguments& arguments, Console& console) {
   } else {
     request = with_target(std::move(request), arguments.required("target-profile"), plugins);
     check_can_measure(request.profile);
-    planned = console.plan(read_model(wanted.model), request);
+    planned = console.plan(read_model(wanted.model, ReadOptions::of(request.rules)), request);
   }
   const Plan& plan = planned.plan;
   const std::string name = file_name(wanted.model);

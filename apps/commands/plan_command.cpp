@@ -47,7 +47,7 @@ ExitCode run_plan(const Arguments& arguments, Console& console) {
   const Runtime runtime = runtime_for_plan(arguments);
   const Request request = read_request(arguments, console, runtime);
   check_plan_outputs(arguments, path, request.plugins);
-  const PlannedFile file = console.plan(read_model(path), request);
+  const PlannedFile file = console.plan(read_model(path, ReadOptions::of(request.rules)), request);
   const auto& [model, plan, advice] = file;
   const auto output = arguments.text("output");
   const auto header = arguments.text("header");
@@ -60,7 +60,7 @@ ExitCode run_plan(const Arguments& arguments, Console& console) {
   }
   const std::string name = file_name(path);
   if (const auto report = arguments.text("report"))
-    write_file(*report, plan_html(plan, name, advice));
+    write_file(*report, plan_html(plan, name, advice, model.notes));
   const auto program = arguments.text("program");
   const auto deliver = [&](const std::string& destination, const std::string& text) {
     destination == "-" ? void(console.out() << text) : write_file(destination, text);
@@ -68,7 +68,7 @@ ExitCode run_plan(const Arguments& arguments, Console& console) {
   if (json) deliver(*json, plan_json(plan, model.graph, arguments.has("prepared")));
   if (program) deliver(*program, program_text(plan.workload, plan.program, plan.placement));
   if (json != "-" && program != "-") {
-    console.out() << plan_summary(plan, name);
+    console.out() << plan_summary(plan, name, model.notes);
     if (arguments.has("verbose")) console.out() << plan_listing(plan);
   }
   console.offer_plan(file, name);

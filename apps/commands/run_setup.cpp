@@ -22,7 +22,10 @@ PlanToRun stored_plan(const Arguments& arguments, const ModelFile& model,
 
 RunSetup set_up_run(const Arguments& arguments, Request request, const PluginCatalog& plugins,
                     Console& console) {
-  PlannedFile planned{read_model(arguments.operand("MODEL"))};
+  const std::string path = arguments.operand("MODEL");
+  const auto json = arguments.text("plan");
+  PlannedFile planned{json ? read_model_of_plan(path, *json)
+                           : read_model(path, ReadOptions::of(request.rules))};
   auto [stored, note] = stored_plan(arguments, planned.model, plugins);
   if (stored) {
     planned.plan = std::move(*stored);

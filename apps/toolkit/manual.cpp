@@ -20,8 +20,8 @@ toolkit \- fit neural networks into small devices
 .BR \-\-help " | " \-\-version " | " \-\-man\-page " | "
 .BR \-\-bash\-completion " | " \-\-zsh\-completion
 .SH DESCRIPTION
-Toolkit reads a .tflite or .circle model and a target profile, and plans the order and memory of
-the whole run ahead of time. Results go to standard output, diagnostics to standard error.
+Toolkit reads a .tflite, .circle or .onnx model and a target profile, and plans the order and
+memory of the whole run ahead of time. Results go to standard output, diagnostics to standard error.
 .SH COMMANDS
 )";
 

@@ -33,7 +33,7 @@ Command rewrite_command() {
           {"rewrite model.tflite -o clean.tflite",
            "rewrite model.tflite -o clean.tflite --io-layout nhwc --logits",
            "rewrite model.tflite -o backbone.tflite --to features"},
-          {{"output,o", "FILE", "the new model, in the same format"},
+          {{"output,o", "FILE", "the new model, in the same format; .tflite for ONNX"},
            {"io-layout", "nhwc", "drop the transposes at the inputs and outputs", false, {"nhwc"}},
            {"io-type", "int8", "drop the conversions at the inputs and outputs", false, {"int8"}},
            {"logits", "", "drop a final softmax"},

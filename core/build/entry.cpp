@@ -27,9 +27,11 @@ std::string file_digest(const fs::path& path) {
 /// Of all that decides the entry's bytes. No path is part of it, so a project may move.
 std::string inputs_digest(const BuildEntry& entry, const Request& request) {
   const std::string& model = entry.firmware.models.front();
-  std::vector<std::string> parts{entry.model, file_name(model),
-                                 text_digest(read_file(model, limits::kModelBytes).text()),
+  const Bytes content = read_file(model, limits::kModelBytes);
+  std::vector<std::string> parts{entry.model, file_name(model), text_digest(content.text()),
                                  profile_text(request.profile)};
+  for (const std::string& file : weight_files_of(model, content))
+    parts.push_back(file_digest(file));
   for (const std::string& program : programs_behind(request)) parts.push_back(file_digest(program));
   for (const OutputKind kind : entry.outputs) parts.push_back(cat(static_cast<int>(kind)));
   for (const std::string& input : entry.firmware.test_inputs) parts.push_back(file_digest(input));
@@ -85,7 +87,8 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
   const auto wants = [&](OutputKind kind) { return entry.outputs.contains(kind); };
   if (wants(OutputKind::json)) files.push_back({"plan.json", plan_json(plan, model.graph)});
   if (wants(OutputKind::report))
-    files.push_back({"report.html", plan_html(plan, file_name(wanted.models.front()), advice)});
+    files.push_back(
+        {"report.html", plan_html(plan, file_name(wanted.models.front()), advice, model.notes)});
 
   if (!plan.fits()) return files;
   if (wants(OutputKind::c)) {

@@ -31,6 +31,7 @@ std::vector<std::string> files_read(const Depfile& depfile, const FirmwareReques
   if (depfile.profile) files = profile_files(*depfile.profile, profile_folders(request.plugins));
   files.insert(files.end(), depfile.plans.begin(), depfile.plans.end());
   files.insert(files.end(), wanted.models.begin(), wanted.models.end());
+  files.insert(files.end(), depfile.weight_files.begin(), depfile.weight_files.end());
   files.insert(files.end(), wanted.test_inputs.begin(), wanted.test_inputs.end());
   std::ranges::move(programs_behind(request), std::back_inserter(files));
   return files;

@@ -11,6 +11,7 @@ struct Depfile {
   std::filesystem::path firmware_folder;
   std::optional<std::string> profile;  // It is the name or path that the user gave.
   std::vector<std::string> plans;
+  std::vector<std::string> weight_files;
 };
 
 /// Returns a rule of Make, by which NAME.c depends on every file that shaped the firmware. Throws

@@ -15,7 +15,7 @@ struct PlannedFile {
 PlannedFile plan_with_advice(ModelFile model, const Request& request);
 
 inline PlannedFile plan_file(const std::string& path, const Request& request) {
-  return plan_with_advice(read_model(path), request);
+  return plan_with_advice(read_model(path, ReadOptions::of(request.rules)), request);
 }
 
 }  // namespace toolkit

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/driver/installation.hpp"
-#include "core/formats/model_file.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "core/runtimes/runtime.hpp"
 #include "core/search/options.hpp"
 

@@ -5,6 +5,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/output_guard.hpp"
 #include "core/driver/pipeline.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "core/formats/tflm_offsets.hpp"
 #include "core/formats/write_model.hpp"
 #include "core/report/summary.hpp"
@@ -15,8 +16,10 @@ namespace toolkit {
 namespace {
 
 void check_extension(const ModelFile& model, const std::string& output) {
-  if (const std::string extension = lowercase_extension(output);
-      extension == (model.format == Format::circle ? ".tflite" : ".circle")) {
+  const std::string extension = lowercase_extension(output);
+  if (!model.converted_from.empty() && (extension == ".circle" || extension == ".onnx"))
+    throw UsageError(model.converted_from, " is converted only to .tflite; give -o such a name");
+  if (extension == (model.format == Format::circle ? ".tflite" : ".circle")) {
     throw UsageError("the model is no ", extension, " file, and formats are not converted");
   }
 }
@@ -48,7 +51,9 @@ struct Result {
 
 Result rewrite_file(const ModelFile& model, const Targets& targets, const Rules& rules) {
   const auto unchanged = [&](const std::string& why) {
-    return Result{model.bytes, cat("The model is unchanged: ", why, ".\n")};
+    return Result{model.bytes,
+                  cat("The model is ", model.converted_from.empty() ? "" : "otherwise ",
+                      "unchanged: ", why, ".\n")};
   };
   Workload workload = prepare_workload(model, targets, rules);
   if (read_pinned_offsets(model)) return unchanged("it fixes the offsets of its tensors");
@@ -95,7 +100,7 @@ std::string rewrite_model(const RewriteRequest& wanted) {
   const std::string& output = wanted.output;
   Rules rules = wanted.rules;
   rules.allow_unsupported = rules.rewrite = true;
-  const ModelFile model = read_model(path);
+  const ModelFile model = read_model(path, ReadOptions::of(rules));
   check_extension(model, output);
   const PluginCatalog plugins = find_plugins(wanted.plugin_folders);
   check_not_among(output, wanted.profile ? profile_files(*wanted.profile, profile_folders(plugins))
@@ -113,7 +118,9 @@ std::string rewrite_model(const RewriteRequest& wanted) {
     check_may_replace(output, [&] { return is_earlier_rewrite(output, content); });
   }
   write_file(output, content);
-  return report;
+  if (model.converted_from.empty()) return report;
+  return cat("Converted from ", model.converted_from, ".\n", report, join(model.notes, "\n"),
+             model.notes.empty() ? "" : "\n");
 }
 
 }  // namespace toolkit

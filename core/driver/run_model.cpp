@@ -310,6 +310,8 @@ RunResult run_model(const RunRequest& wanted, const Request& request, const Plan
                     const Warn& warn) {
   const std::string& path = wanted.model;
   const Plan& plan = planned.plan;
+  for (const std::string& output : wanted.outputs)
+    check_not_among(output, planned.model.weight_files);
   if (!plan.fits())
     throw TargetError(misfit_report(plan, file_name(path)), planned.advice, "Nothing was run.");
   check_calls_no_function(path, planned);

@@ -181,7 +181,8 @@ Rewritten settle_model(const ModelFile& model, const Targets& targets, const Rul
     return rules.to.size();
   });
   if (!rules.allow_unsupported) check_needs_no_flex(state.graph, settings);
-  const ShapeRequest request = shape_request(rules, settings);
+  ShapeRequest request = shape_request(rules, settings);
+  if (!model.converted_from.empty()) request.inputs.clear();  // The conversion has fixed them.
   InferredShapes inferred;
   bool had_lists = false;
   blaming_flex(state.graph, [&] {

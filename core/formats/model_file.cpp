@@ -1,7 +1,6 @@
 #include "core/formats/model_file.hpp"
 
-#include "core/base/files.hpp"
-#include "core/base/limits.hpp"
+#include "core/base/error.hpp"
 #include "core/formats/read_graph.hpp"
 #include "core/formats/unread_fields.hpp"
 #include "core/graph/validate.hpp"
@@ -71,14 +70,6 @@ ModelFile parse_model(const Bytes& file) {
   }
   blaming_flex(model.graph, [&] { validate(model.graph, has_list_operations(model.graph)); });
   check_operator_rules(model.graph);
-  return model;
-}
-
-ModelFile read_model(const std::filesystem::path& path) {
-  check_is_no_folder(path);
-  const Bytes bytes = read_file(path, limits::kModelBytes);
-  ModelFile model = with_context(path.string(), [&] { return parse_model(bytes); });
-  model.origin = path.string();
   return model;
 }
 

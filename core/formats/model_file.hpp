@@ -29,6 +29,11 @@ struct ModelFile {
   bool has_data_past_flatbuffer = false;
   std::vector<SubgraphId> channels_first_subgraphs;  // Old Circle files mark these.
 
+  /// If it is not empty, the file has this format, and the rest describes its conversion.
+  std::string converted_from;
+  std::vector<std::string> notes;         // The conversion has these sentences for the summary.
+  std::vector<std::string> weight_files;  // They were read beside the file.
+
   /// Returns the last entry of that name, which is the one that runtimes use, or null.
   const Metadata* find_metadata(std::string_view name) const;
 };
@@ -37,9 +42,6 @@ struct ModelFile {
 /// which may be C source with the model as an array.
 /// Shapes are as stored, and so may be placeholders: see infer_shapes.
 ModelFile parse_model(const Bytes& file);
-
-/// Calls parse_model on a file. Errors name it.
-ModelFile read_model(const std::filesystem::path& path);
 
 /// Returns the same file, with each subgraph's operators in `order` (a permutation), and with
 /// `entries` in place of all metadata of the same names. Everything else survives, understood or

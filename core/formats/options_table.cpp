@@ -50,29 +50,61 @@ OptionValue read_value(const flatbuffers::Table& table, const reflection::Field&
   }
 }
 
-/// Knows the operators that a pass may make, or give options that they did not have.
+/// Knows the operators that a pass or a conversion may make, or give options that they did not
+/// have.
 fb::Options tag_of(OpCode code) {
   using Tag = fb::Options;
   static const std::map<OpCode, Tag> tags{
       {OpCode::ADD, Tag::Add},
+      {OpCode::ARG_MAX, Tag::ArgMax},
+      {OpCode::ARG_MIN, Tag::ArgMin},
       {OpCode::AVERAGE_POOL_2D, Tag::Pool},
+      {OpCode::BATCH_MATMUL, Tag::MatMul},
       {OpCode::CONCATENATION, Tag::Concatenate},
       {OpCode::CONV_2D, Tag::Conv},
+      {OpCode::CONV_3D, Tag::VolumeConv},
+      {OpCode::CONV_3D_TRANSPOSE, Tag::VolumeConv},
+      {OpCode::CUMSUM, Tag::RunningSum},
       {OpCode::DEPTHWISE_CONV_2D, Tag::DepthwiseConv},
+      {OpCode::DEPTH_TO_SPACE, Tag::DepthToSpace},
       {OpCode::DIV, Tag::Divide},
       {OpCode::FULLY_CONNECTED, Tag::FullyConnected},
       {OpCode::GATHER, Tag::Gather},
+      {OpCode::GELU, Tag::Gelu},
+      {OpCode::IF, Tag::Branch},
+      {OpCode::L2_NORMALIZATION, Tag::L2Norm},
       {OpCode::L2_POOL_2D, Tag::Pool},
+      {OpCode::LEAKY_RELU, Tag::LeakyRelu},
+      {OpCode::LOCAL_RESPONSE_NORMALIZATION, Tag::ResponseNorm},
       {OpCode::MAX_POOL_2D, Tag::Pool},
       {OpCode::MEAN, Tag::Reduce},
+      {OpCode::MIRROR_PAD, Tag::MirrorPad},
       {OpCode::MUL, Tag::Multiply},
+      {OpCode::ONE_HOT, Tag::OneHot},
       {OpCode::PACK, Tag::Pack},
       {OpCode::PAD, Tag::Pad},
       {OpCode::PADV2, Tag::PadWithValue},
+      {OpCode::REDUCE_ALL, Tag::Reduce},
+      {OpCode::REDUCE_ANY, Tag::Reduce},
+      {OpCode::REDUCE_MAX, Tag::Reduce},
+      {OpCode::REDUCE_MIN, Tag::Reduce},
+      {OpCode::REDUCE_PROD, Tag::Reduce},
       {OpCode::RESHAPE, Tag::Reshape},
+      {OpCode::RESIZE_BILINEAR, Tag::ResizeBilinear},
+      {OpCode::RESIZE_NEAREST_NEIGHBOR, Tag::ResizeNearest},
+      {OpCode::REVERSE_SEQUENCE, Tag::ReverseSequence},
+      {OpCode::SOFTMAX, Tag::Softmax},
+      {OpCode::SPACE_TO_DEPTH, Tag::SpaceToDepth},
+      {OpCode::SPLIT, Tag::Split},
+      {OpCode::SPLIT_V, Tag::SplitBySizes},
+      {OpCode::STRIDED_SLICE, Tag::StridedSlice},
       {OpCode::SUB, Tag::Subtract},
+      {OpCode::SUM, Tag::Reduce},
       {OpCode::TRANSPOSE, Tag::Transpose},
       {OpCode::TRANSPOSE_CONV, Tag::TransposeConv},
+      {OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM, Tag::Lstm},
+      {OpCode::UNPACK, Tag::Unpack},
+      {OpCode::WHILE, Tag::Loop},
   };
   const auto found = tags.find(code);
   return found == tags.end() ? Tag::NONE : found->second;

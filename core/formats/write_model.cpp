@@ -30,6 +30,7 @@ constexpr std::array<std::string_view, 7> kIndexedMetadata{
 /// Returns the version that TFLite's converter gives an operator of the kinds that passes make.
 /// LiteRT refuses one above its own, so a changed operator may not keep that of its former kind.
 std::int32_t version_of_new(const Subgraph& subgraph, const Operator& op) {
+  if (op.code == OpCode::BROADCAST_TO) return 2;  // LiteRT has no version 1.
   if (op.code == OpCode::DEQUANTIZE || op.code == OpCode::GATHER || op.code == OpCode::FILL) {
     const bool fills = op.code == OpCode::FILL;
     const TensorId typed = (op.code == OpCode::DEQUANTIZE ? op.inputs : op.outputs)[0];

@@ -7,15 +7,13 @@
 namespace toolkit {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr const char* kFromKeras =
     "convert it with tf.lite.TFLiteConverter.from_keras_model(keras.models.load_model(PATH))";
 constexpr const char* kFromSavedModel =
     "convert it with tf.lite.TFLiteConverter.from_saved_model(FOLDER)";
 constexpr const char* kFromTorch =
-    "load the module in Python, and convert it to .tflite with litert-torch (formerly "
-    "ai-edge-torch)";
+    "load the module in Python, and export it with torch.onnx.export, or to .tflite with "
+    "litert-torch";
 constexpr const char* kUnpack = "unpack it, and give the .tflite in it";
 constexpr const char* kDownload = "download the raw file, not the page that shows it";
 
@@ -58,7 +56,7 @@ constexpr FileKind kFileKinds[] = {
 };
 
 std::string what_it_is(std::string_view name, std::string_view step) {
-  return cat("this is ", name, ", not a .tflite or .circle model; ", step);
+  return cat("this is ", name, ", not a .tflite, .circle or .onnx model; ", step);
 }
 
 /// A zip archive lists its files at its end.
@@ -76,12 +74,6 @@ bool is_html(std::string_view content) {
                                     start.find("<html") != std::string::npos);
 }
 
-/// Its first field is a small IR version, and the next its producer, domain, version or graph.
-bool is_onnx(std::string_view content) {
-  return content.size() > 8 && content[0] == '\x08' && content[1] >= 3 && content[1] < 32 &&
-         "\x12\x1a\x22\x28\x32\x3a"sv.find(content[2]) != std::string_view::npos;
-}
-
 }  // namespace
 
 std::string foreign_file_kind(std::string_view content) {
@@ -91,10 +83,7 @@ std::string foreign_file_kind(std::string_view content) {
       return what_it_is(kind.name, kind.step);
     }
   }
-  if (is_html(content)) return what_it_is("an HTML page", kDownload);
-  return is_onnx(content)
-             ? what_it_is("an ONNX model", "convert it to .tflite, with onnx2tf for one")
-             : "";
+  return is_html(content) ? what_it_is("an HTML page", kDownload) : "";
 }
 
 std::string foreign_folder_kind(const std::filesystem::path& folder) {

@@ -10,10 +10,6 @@
 namespace toolkit {
 namespace {
 
-bool has_model_identifier(std::string_view bytes) {
-  return bytes.size() >= 8 && (bytes.substr(4, 4) == "TFL3" || bytes.substr(4, 4) == "CIR0");
-}
-
 /// Windows PowerShell saves what `xxd -i` prints as UTF-16. Only its ASCII matters here.
 std::string narrowed(std::string_view utf16) {
   const std::size_t low = utf16.starts_with("\xFF\xFE") ? 0 : 1;
@@ -67,6 +63,10 @@ Bytes model_in_source(std::string_view text) {
 }
 
 }  // namespace
+
+bool has_model_identifier(std::string_view bytes) {
+  return bytes.size() >= 8 && (bytes.substr(4, 4) == "TFL3" || bytes.substr(4, 4) == "CIR0");
+}
 
 Bytes model_bytes_in(const Bytes& file) {
   std::string_view text = file.text();

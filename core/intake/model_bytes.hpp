@@ -7,6 +7,8 @@
 
 namespace toolkit {
 
+bool has_model_identifier(std::string_view bytes);
+
 /// Returns the model that C source holds as an array. Throws an InputError for a file of a kind
 /// that is known and is no model. Any other file comes back as it is.
 Bytes model_bytes_in(const Bytes& file);

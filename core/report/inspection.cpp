@@ -111,7 +111,9 @@ std::string inspect_model(const ModelFile& model, const std::string& name, bool 
   std::vector<SubgraphId> all(graph.subgraphs.size());
   std::iota(all.begin(), all.end(), 0);
   std::string text =
-      cat(printable(name), ": ", model.format == Format::tflite ? "TFLite" : "Circle", ", ",
+      cat(printable(name), ": ", model.converted_from,
+          model.converted_from.empty() ? "" : ", converted to ",
+          model.format == Format::tflite ? "TFLite" : "Circle", ", ",
           counted(model.bytes.size(), "byte"), ", of which ", grouped(weights_bytes(graph, all)),
           " are weights\nPlan: ", plan_text, "\n");
   for (const SubgraphId id : all) {
@@ -125,6 +127,7 @@ std::string inspect_model(const ModelFile& model, const std::string& name, bool 
                 verbose ? contents(graph, id, plan) : "");
   }
   text += operator_counts(graph);
+  if (!model.notes.empty()) text += cat("\n", join(model.notes, "\n"), "\n");
   std::vector<Row> metadata;
   metadata.reserve(model.metadata.size());
   for (const Metadata& entry : model.metadata) {

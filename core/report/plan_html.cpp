@@ -19,7 +19,8 @@ namespace {
 using PageParts = std::map<std::string_view, std::string>;
 
 /// What the page shows beyond the JSON plan. Its lists run parallel to the plan's.
-std::string page_json(const Plan& plan, const std::string& model_name, const std::string& advice) {
+std::string page_json(const Plan& plan, const std::string& model_name, const std::string& advice,
+                      const std::vector<std::string>& model_notes) {
   using PageJson = nlohmann::ordered_json;
   const Profile& profile = plan.workload.profile;
   PageJson json{{"model", model_name},
@@ -31,7 +32,7 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                 {"hop", hop_sentences(plan)},
                 {"times", time_notes(plan)},
                 {"fallbacks", fallback_rows(plan)},
-                {"notes", plan_notes(plan)},
+                {"notes", plan_notes(plan, model_notes)},
                 {"live_bytes", live_bytes_by_step(plan)},
                 {"peak_step", find_peak(plan).step},
                 {"chosen_trade_off",
@@ -71,12 +72,13 @@ std::string fill_page(std::string_view page, const PageParts& parts) {
 
 }  // namespace
 
-std::string plan_html(const Plan& plan, const std::string& model_name, const std::string& advice) {
+std::string plan_html(const Plan& plan, const std::string& model_name, const std::string& advice,
+                      const std::vector<std::string>& model_notes) {
   PageParts parts{
 #include "page_files.inc"
   };
   parts["plan"] = for_script_element(plan_json_to_show(plan));
-  parts["page"] = for_script_element(page_json(plan, model_name, advice));
+  parts["page"] = for_script_element(page_json(plan, model_name, advice, model_notes));
   return fill_page(parts.at("page.html"), parts);
 }
 

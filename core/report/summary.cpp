@@ -285,9 +285,10 @@ std::vector<std::string> workload_notes(const Workload& workload) {
   return notes;
 }
 
-std::vector<std::string> plan_notes(const Plan& plan) {
+std::vector<std::string> plan_notes(const Plan& plan, const std::vector<std::string>& model_notes) {
   std::vector<std::string> notes = workload_notes(plan.workload);
   std::ranges::move(full_int8_notes(plan), std::back_inserter(notes));
+  notes.insert(notes.end(), model_notes.begin(), model_notes.end());
   return notes;
 }
 
@@ -334,8 +335,9 @@ std::string rewrite_summary(const Workload& workload) {
   return text;
 }
 
-std::string plan_summary(const Plan& plan, const std::string& model_name) {
-  const std::vector<std::string> notes = plan_notes(plan);
+std::string plan_summary(const Plan& plan, const std::string& model_name,
+                         const std::vector<std::string>& model_notes) {
+  const std::vector<std::string> notes = plan_notes(plan, model_notes);
   const std::vector<std::string> times = time_notes(plan);
   return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
              hop_summary(plan), times.empty() ? "" : cat("\n", join(times, "\n"), "\n"),

@@ -16,8 +16,9 @@ std::optional<std::uint64_t> ram_limit(const Plan& plan);
 /// Returns the shortfall of a plan that does not fit, and the operator and tensors at its peak.
 std::string misfit_report(const Plan& plan, const std::string& model_name);
 
-/// Returns the verdict, the figures, the peak and the fallbacks.
-std::string plan_summary(const Plan& plan, const std::string& model_name);
+/// Returns the verdict, the figures, the peak and the fallbacks. It ends in the model's notes.
+std::string plan_summary(const Plan& plan, const std::string& model_name,
+                         const std::vector<std::string>& model_notes = {});
 
 /// Lists every step and every buffer.
 std::string plan_listing(const Plan& plan);
@@ -35,7 +36,7 @@ std::vector<Row> fallback_rows(const Plan& plan);
 /// Returns sentences on what the plan assumes or leaves out.
 std::vector<std::string> workload_notes(const Workload& workload);
 /// Returns those, and the advice that needs the plan's figures.
-std::vector<std::string> plan_notes(const Plan& plan);
+std::vector<std::string> plan_notes(const Plan& plan, const std::vector<std::string>& model_notes);
 /// Returns a tensor's type and shape, and a ring's rows; "" for other buffers.
 std::string shape_of(const Workload& workload, const Buffer& buffer);
 

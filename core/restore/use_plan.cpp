@@ -5,6 +5,7 @@
 #include "core/restore/host_plan.hpp"
 #include "core/restore/open_plan.hpp"
 #include "core/runtimes/planned_model.hpp"
+#include "core/stored/read_plan.hpp"
 
 namespace toolkit {
 namespace {
@@ -62,6 +63,15 @@ PlanToRun plan_in_model(const ModelFile& model, const PlanSource& source) {
 }
 
 }  // namespace
+
+ModelFile read_model_of_plan(const std::string& path, const std::string& json) {
+  return read_model_asking(path, [&] {
+    const Bytes text = read_file(json, limits::kPlanBytes);
+    return with_context(json, [&] {
+      return ReadOptions::of(read_plan_record(JsonReader::parse(text.text())).rules);
+    });
+  });
+}
 
 Plan plan_to_emit(const ModelFile& model, const PlanSource& source) {
   Plan plan = read_json_plan(model, source).plan;

@@ -11,6 +11,9 @@ struct PlanSource {
   PluginCatalog plugins;
 };
 
+/// Reads a model as it was read for this JSON plan.
+ModelFile read_model_of_plan(const std::string& path, const std::string& json);
+
 /// Returns the JSON plan, which must be native. use_json_plan says what happens to a stale one.
 Plan plan_to_emit(const ModelFile& model, const PlanSource& source);
 

@@ -4,6 +4,7 @@
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
 #include "core/restore/open_plan.hpp"
+#include "core/restore/use_plan.hpp"
 
 namespace toolkit {
 namespace {
@@ -29,7 +30,8 @@ void check_room(const Plan& plan, const Profile& profile, const std::string& sou
 }  // namespace
 
 Plan verify_model(const VerifyRequest& wanted, const Warn& warn) {
-  const ModelFile model = read_model(wanted.model);
+  const ModelFile model =
+      wanted.plan ? read_model_of_plan(wanted.model, *wanted.plan) : read_model(wanted.model);
   const std::string source = wanted.plan.value_or(wanted.model);
   const Bytes json = wanted.plan ? read_file(source, limits::kPlanBytes) : Bytes();
   const PluginCatalog plugins = find_plugins(wanted.plugin_folders);

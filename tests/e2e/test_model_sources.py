@@ -129,7 +129,7 @@ NO_MODELS = {
     "none of the arrays": b"int a[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};",
     "give the .c, .cc or .cpp": b'#include "tensorflow/x.h"\nextern const unsigned char g_model[];',
     "give that .tflite": b'INCBIN(incbin_learn_5, "tflite-model/learn_5.tflite");',
-    "Keras .h5 model, not a .tflite or .circle model; convert it": b"\x89HDF\r\n\x1a\n" + bytes(99),
+    "Keras .h5 model, not a .tflite, .circle or .onnx model; conv": b"\x89HDF\r\n\x1a\n" + bytes(99),
     "a Keras .keras archive": zipped("metadata.json", "config.json", "model.weights.h5"),
     "a PyTorch file": zipped("model/data.pkl", "model/version"),
     "a zip archive, not": zipped("model.tflite"),
@@ -138,7 +138,7 @@ NO_MODELS = {
     "an ExecuTorch program": b"\x1c\0\0\0ET12" + bytes(99),
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n",
     "an HTML page": b"\n\n\n<!DOCTYPE html>\n<html><body>model.tflite</body></html>",
-    "an ONNX model": b"\x08\x08\x12\x07pytorch\x1a\x032.1",
+    "the ONNX model has no graph": b"\x08\x08\x12\x07pytorch\x1a\x032.1",
     "expected 'TFL3' or 'CIR0' at byte 4": b"just some words, in a line",
 }
 

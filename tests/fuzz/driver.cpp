@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/driver/installation.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace toolkit::fuzz {

@@ -4,6 +4,7 @@
 #include "apps/flags/build_config.hpp"
 #include "core/build/result.hpp"
 #include "core/formats/npy.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "core/pack/clash.hpp"
 #include "core/pack/csv.hpp"
 #include "core/pack/solve.hpp"
@@ -50,6 +51,17 @@ void feed_model(const Bytes& input) {
            native  ? kNative
            : onert ? kOnertMicro
                    : default_runtime_for(model.format),
+           rules);
+}
+
+/// An ONNX file. Its size chooses the flags, since no byte may follow a protocol buffer.
+void feed_onnx(const Bytes& input) {
+  const bool native = input.size() % 2 == 0;
+  const Rules rules{
+      .allow_unsupported = true, .rewrite = native, .channels_last_edges = input.size() % 4 == 0};
+  const ModelFile model = parse_any_model(input, ReadOptions::of(rules));
+  check_is_plain_text(inspect_model(model, "model", true));
+  exercise(model, fixtures().profiles.front(), native ? kNative : default_runtime_for(model.format),
            rules);
 }
 
@@ -163,6 +175,7 @@ void feed_wav(const Bytes& input) {
 
 constexpr FuzzTarget kFuzzTargets[] = {
     {"model", feed_model, mutate_model},  //
+    {"onnx", feed_onnx},                  //
     {"metadata", feed_metadata},          //
     {"plan", feed_plan},                  //
     {"profile", feed_profile},            //

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "core/base/error.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "tests/unit/formats_support.hpp"
 #include "tests/unit/support.hpp"
 

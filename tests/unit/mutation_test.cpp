@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/driver/pipeline.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "core/program/text.hpp"
 #include "core/verify/verifier.hpp"
 #include "tests/unit/poisoned_run.hpp"

@@ -1,0 +1,1 @@
+toolkit_add_module(formats/onnx/quantised USES formats/onnx/nodes)

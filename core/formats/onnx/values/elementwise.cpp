@@ -1,0 +1,144 @@
+#include "core/formats/onnx/values/elementwise.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/held_order.hpp"
+#include "core/formats/onnx/values/rearrange.hpp"
+#include "core/formats/onnx/values/refusal.hpp"
+
+namespace toolkit::onnx {
+namespace {
+
+Extents broadcast_shape(const Values& operands) {
+  Extents shape;
+  for (const Value& operand : operands) shape = broadcast_together(shape, operand.shape);
+  check_shape(shape);
+  return shape;
+}
+
+Value without_leading_ones(const Builder& builder, const Value& value, std::size_t least_rank) {
+  Extents shape = value.shape;
+  while (shape.size() > least_rank && shape.front() == 1) shape.erase(shape.begin());
+  return builder.reshape(value, std::move(shape));
+}
+
+/// Integers wrap, as they do in a kernel.
+template <class Operation>
+Formula wrapping(Operation operation) {
+  return {operation, [=](std::int64_t a, std::int64_t b) {
+            return static_cast<std::int64_t>(
+                operation(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b)));
+          }};
+}
+
+std::int64_t integer_quotient(std::int64_t a, std::int64_t b) {
+  if (b == 0) throw InputError("it divides an integer by zero");
+  return b == -1 ? static_cast<std::int64_t>(-static_cast<std::uint64_t>(a)) : a / b;
+}
+
+Formula formula_of(OpCode code) {
+  const auto larger = [](auto a, auto b) { return std::max(a, b); };
+  const auto smaller = [](auto a, auto b) { return std::min(a, b); };
+  switch (code) {
+    case OpCode::ADD:
+      return wrapping(std::plus());
+    case OpCode::SUB:
+      return wrapping(std::minus());
+    case OpCode::MUL:
+      return wrapping(std::multiplies());
+    case OpCode::DIV:
+      return {std::divides(), integer_quotient};
+    case OpCode::MAXIMUM:
+      return {larger, larger};
+    case OpCode::MINIMUM:
+      return {smaller, smaller};
+    default:
+      throw std::logic_error(name_of(code) + " is no arithmetic");
+  }
+}
+
+}  // namespace
+
+Value elementwise(Builder& builder, OpCode code, const Values& operands, Options options,
+                  const std::optional<Encoding>& result) {
+  const Extents shape = broadcast_shape(operands);
+  Values inputs = operands;
+  const auto is_large = [](const Value& operand) { return operand.elements() != 1; };
+  const auto large = std::ranges::find_if(inputs, is_large);
+  // With only scalars beside it, even a scattered operand can stay as it is.
+  if (std::ranges::count_if(inputs, is_large) == 1 && !builder.order_of(*large)) {
+    Runs runs = large->runs;
+    for (Value& input : inputs)
+      input = is_large(input) ? builder.as_held(input) : builder.reshape(input, {});
+    Value output = builder.reshape(builder.add(code, inputs, std::move(options), result), shape);
+    output.runs = std::move(runs);
+    return output;
+  }
+  const HeldOrder order(builder, operands);
+  for (Value& input : inputs)
+    input =
+        without_leading_ones(builder, order.enter(input), input.is_computed() ? input.rank() : 0);
+  const Value output = builder.add(code, inputs, std::move(options), result);
+  return order.leave(with_rank(builder, output, shape.size()));
+}
+
+bool can_fold(const Values& operands) {
+  return std::ranges::all_of(
+      operands, [](const Value& one) { return one.is_constant() && !one.is_quantized(); });
+}
+
+Value fold(Builder& builder, const Values& operands, const Formula& formula,
+           std::optional<ElementType> result) {
+  check_same_type(operands);
+  const ElementType type = operands.at(0).type;
+  const bool is_real = is_real_type(type);
+  // The integers are folded as signed.
+  if (!is_real && (!formula.on_integers || type == ElementType::uint64))
+    throw Refusal("it is not supported for ", traits_of(type).name);
+  const Extents shape = broadcast_shape(operands);
+  builder.reserve(shape, sizeof(double));
+  const auto apply = [&](auto numbers_in, const auto& function) {
+    auto numbers = numbers_in(expand(builder, operands.front(), shape));
+    std::ranges::transform(numbers, numbers_in(expand(builder, operands.back(), shape)),
+                           numbers.begin(), function);
+    return numbers;
+  };
+  if (is_real)
+    return real_constant(result.value_or(type), shape, apply(reals_of, formula.on_reals));
+  return integer_constant(result.value_or(type), shape, apply(integers_of, formula.on_integers));
+}
+
+Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
+                 const std::optional<Encoding>& result, std::int64_t activation) {
+  check_same_type({a, b});
+  if (activation == 0 && can_fold({a, b})) return fold(builder, {a, b}, formula_of(code));
+  if (code == OpCode::MAXIMUM || code == OpCode::MINIMUM) {
+    require_reals(a, {ElementType::int8, ElementType::uint8, ElementType::int16, ElementType::int32,
+                      ElementType::int64});
+    if (a.quantization != b.quantization || (result && result->quantization != a.quantization))
+      throw Refusal("its operands and its result have different scales");
+    return elementwise(builder, code, {a, b});
+  }
+  for (const Value& operand : {a, b})
+    require_reals(operand, {ElementType::int32, ElementType::int64});
+  Options options{{{"fused_activation_function", activation}}};
+  if (code == OpCode::ADD || code == OpCode::SUB) options.set("pot_scale_int16", 0);
+  return elementwise(builder, code, {a, b}, std::move(options), result);
+}
+
+Value cast(Builder& builder, const Value& value, ElementType type) {
+  using enum ElementType;
+  if (value.type == type) return value;
+  if (can_fold({value}) && value.type != uint64) {
+    builder.reserve(value.shape, sizeof(double));
+    return is_real_type(value.type) ? real_constant(type, value.shape, reals_of(value))
+                                    : integer_constant(type, value.shape, integers_of(value));
+  }
+  for (const Value& side : {value, Value{.type = type}})
+    require_type(side, {float32, int8, uint8, int16, int32, int64, boolean});
+  return elementwise(builder, OpCode::CAST, {value}, {}, Encoding{type});
+}
+
+}  // namespace toolkit::onnx

@@ -1,0 +1,36 @@
+// Operators that work element by element, with broadcasting.
+#pragma once
+
+#include <functional>
+
+#include "core/formats/onnx/values/builder.hpp"
+
+namespace toolkit::onnx {
+
+/// Adds the operator in the order in which its operands are held. It folds nothing.
+Value elementwise(Builder& builder, OpCode code, const Values& operands, Options options = {},
+                  const std::optional<Encoding>& result = {});
+
+/// Returns whether all are constants without scales, which `fold` takes.
+bool can_fold(const Values& operands);
+
+/// Says what an operator gives for a pair of elements. A unary one gets its operand twice.
+/// Integers are refused if there is no function for them.
+struct Formula {
+  std::function<double(double, double)> on_reals;
+  std::function<std::int64_t(std::int64_t, std::int64_t)> on_integers;
+};
+
+/// Applies the formula to one or two constants of one type, which the result has by default.
+Value fold(Builder& builder, const Values& operands, const Formula& formula,
+           std::optional<ElementType> result = {});
+
+/// Adds or folds ADD, SUB, MUL, DIV, MAXIMUM or MINIMUM. The first three may have an `activation`,
+/// if an operand is computed.
+Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
+                 const std::optional<Encoding>& result = {}, std::int64_t activation = 0);
+
+/// Adds or folds a CAST.
+Value cast(Builder& builder, const Value& value, ElementType type);
+
+}  // namespace toolkit::onnx

@@ -1,0 +1,202 @@
+#include "core/formats/onnx/values/rearrange.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/held_order.hpp"
+#include "core/formats/onnx/values/refusal.hpp"
+
+namespace toolkit::onnx {
+namespace {
+
+Extents strides_of(const Extents& shape) {
+  Extents strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+/// Returns a constant of this shape and the encoding of `like`, whose bytes `write` appends.
+template <class Write>
+Value filled(const Builder& builder, const Value& like, const Extents& shape, Write write) {
+  if (like.quantization.scales.size() > 1)
+    throw Refusal("it rearranges a constant that has a scale for each channel");
+  builder.reserve(shape, element_bytes(like.type));
+  std::vector<std::uint8_t> bytes;
+  bytes.reserve(product_of(shape) * element_bytes(like.type));
+  const auto copy = [&](const Value& source, std::int64_t first, std::int64_t count) {
+    const std::size_t width = element_bytes(source.type);
+    const auto part = source.data->span().subspan(first * width, count * width);
+    bytes.insert(bytes.end(), part.begin(), part.end());
+  };
+  if (product_of(shape) != 0) write(copy);
+  return {like.type, shape, like.quantization, Bytes(std::move(bytes))};
+}
+
+Value strided_copy(const Builder& builder, const Value& constant, const Extents& shape,
+                   std::int64_t first, const Extents& strides) {
+  return filled(builder, constant, shape, [&](auto copy) {
+    Extents index(shape.size());
+    for (std::int64_t left = product_of(shape); left > 0; --left) {
+      copy(constant, first, 1);
+      for (std::size_t axis = shape.size(); axis-- > 0;) {
+        first += strides[axis];
+        if (++index[axis] < shape[axis]) break;
+        first -= strides[axis] * std::exchange(index[axis], 0);
+      }
+    }
+  });
+}
+
+Value add_slice(Builder& builder, const Value& value, const std::vector<Stretch>& stretches) {
+  Extents firsts;
+  Extents counts;
+  Extents ends;
+  Extents steps;
+  for (const auto& [first, count, step] : stretches) {
+    const std::int64_t end = first + (count - 1) * step + (step > 0 ? 1 : -1);
+    // An end of -1 would count from the back.
+    ends.push_back(end < 0 ? -value.shape[ends.size()] - 1 : end);
+    firsts.push_back(first);
+    counts.push_back(count);
+    steps.push_back(step);
+  }
+  if (std::ranges::count(steps, 1) == std::ssize(steps))
+    return builder.add(OpCode::SLICE, {value, int32_list(firsts), int32_list(counts)});
+  return builder.add(OpCode::STRIDED_SLICE,
+                     {value, int32_list(firsts), int32_list(ends), int32_list(steps)},
+                     {{{"begin_mask", 0}}});
+}
+
+std::int64_t elements_before(const Extents& shape, std::size_t axis) {
+  return product_of(std::span(shape).first(axis));
+}
+
+}  // namespace
+
+Value slice(Builder& builder, const Value& value, const std::vector<Stretch>& stretches) {
+  std::vector<Stretch> plain = stretches;
+  Extents shape;
+  Extents strides = strides_of(value.shape);
+  std::int64_t offset = 0;
+  bool is_whole = true;
+  for (std::size_t axis = 0; axis < value.rank(); ++axis) {
+    auto& [first, count, step] = plain.at(axis);
+    if (count <= 1) step = 1;
+    const std::int64_t extent = value.shape[axis];
+    const auto is_inside = [&](std::int64_t index) { return index >= 0 && index < extent; };
+    if (count != 0 && !(is_inside(first) && is_inside(count - 1) && step >= -extent &&
+                        step <= extent && is_inside(first + (count - 1) * step))) {
+      throw InputError("a slice leaves axis ", axis, " of ", type_and_shape(value));
+    }
+    is_whole = is_whole && count == extent && step == 1;
+    shape.push_back(count);
+    if (count != 0) offset += first * strides[axis];
+    strides[axis] *= step;
+  }
+  if (is_whole) return value;
+  if (value.is_constant() || product_of(shape) == 0)
+    return strided_copy(builder, value, shape, offset, strides);
+  const HeldOrder order(builder, {value});
+  return order.leave(add_slice(builder, order.enter(value), order.each_axis(plain)));
+}
+
+Value slice(Builder& builder, const Value& value, std::size_t axis, Stretch stretch) {
+  std::vector<Stretch> stretches;
+  for (const std::int64_t extent : value.shape) stretches.push_back({.count = extent});
+  stretches.at(axis) = stretch;
+  return slice(builder, value, stretches);
+}
+
+Value expand(Builder& builder, const Value& value, const Extents& shape) {
+  const Extents both = broadcast_together(value.shape, shape);
+  check_shape(both);
+  const Value source = with_rank(builder, value, both.size());
+  if (source.shape == both) return source;
+  if (source.is_constant() || product_of(both) == 0) {
+    Extents strides = strides_of(source.shape);
+    for (std::size_t axis = 0; axis < both.size(); ++axis) {
+      if (source.shape[axis] == 1) strides[axis] = 0;
+    }
+    return strided_copy(builder, source, both, 0, strides);
+  }
+  const HeldOrder order(builder, {source});
+  return order.leave(
+      builder.add(OpCode::BROADCAST_TO, {order.enter(source), int32_list(order.each_axis(both))}));
+}
+
+Value concatenate(Builder& builder, Values parts, std::size_t axis,
+                  const std::optional<Encoding>& result) {
+  check_same_type(parts);
+  const Value first = parts.at(0);
+  Extents shape = first.shape;
+  std::int64_t length = 0;
+  for (const Value& part : parts) {
+    if (part.rank() == shape.size()) length += shape.at(axis) = part.shape[axis];
+    if (part.shape == shape) continue;
+    throw InputError(type_and_shape(first), " and ", type_and_shape(part),
+                     " cannot be joined along axis ", axis);
+  }
+  shape[axis] = length;
+  std::erase_if(parts, [](const Value& part) { return part.elements() == 0; });
+
+  const Encoding wanted = result.value_or(first.encoding());
+  const bool rescales = std::ranges::any_of(
+      parts, [&](const Value& part) { return part.quantization != wanted.quantization; });
+  if (!rescales && parts.size() == 1) return parts[0];
+  if (parts.empty() || (!rescales && std::ranges::all_of(parts, &Value::is_constant))) {
+    return filled(builder, first, shape, [&](auto copy) {
+      const std::int64_t rows = elements_before(shape, axis);
+      for (std::int64_t row = 0; row < rows; ++row) {
+        for (const Value& part : parts)
+          copy(part, row * (part.elements() / rows), part.elements() / rows);
+      }
+    });
+  }
+  const HeldOrder order(builder, parts);
+  for (Value& part : parts) part = order.enter(part);
+  return order.leave(
+      builder.add(OpCode::CONCATENATION, parts, {{{"axis", order.axis(axis)}}}, wanted));
+}
+
+Value pad(Builder& builder, const Value& value,
+          const std::vector<std::array<std::int64_t, 2>>& margins, const Value& fill) {
+  if (margins.size() != value.rank())
+    throw InputError("the pads do not suit ", type_and_shape(value));
+  const HeldOrder order(builder, {value});
+  Extents list;
+  for (const auto& sides : order.each_axis(margins))
+    list.insert(list.end(), sides.begin(), sides.end());
+  if (std::ranges::count(list, 0) == std::ssize(list)) return value;
+  Values inputs{order.enter(value), builder.reshape(int32_list(list), {std::ssize(margins), 2})};
+  if (!fill.is_absent()) inputs.push_back(fill);
+  return order.leave(builder.add(fill.is_absent() ? OpCode::PAD : OpCode::PADV2, inputs));
+}
+
+Value gather(Builder& builder, const Value& value, std::size_t axis, const Extents& positions) {
+  const std::int64_t extent = value.shape.at(axis);
+  for (const std::int64_t position : positions) {
+    if (position >= 0 && position < extent) continue;
+    throw InputError("an index is outside axis ", axis, " of ", type_and_shape(value));
+  }
+  if (positions.size() <= 1)
+    return slice(builder, value, axis,
+                 {positions.empty() ? 0 : positions[0], std::ssize(positions)});
+  if (value.is_computed()) {
+    const HeldOrder order(builder, {value});
+    return order.leave(builder.add(OpCode::GATHER, {order.enter(value), int32_list(positions)},
+                                   {{{"axis", order.axis(axis)}}}));
+  }
+  Extents shape = value.shape;
+  shape[axis] = std::ssize(positions);
+  return filled(builder, value, shape, [&](auto copy) {
+    const std::int64_t inner = strides_of(value.shape)[axis];
+    for (std::int64_t row = 0; row < elements_before(shape, axis); ++row) {
+      for (const std::int64_t position : positions)
+        copy(value, (row * extent + position) * inner, inner);
+    }
+  });
+}
+
+}  // namespace toolkit::onnx

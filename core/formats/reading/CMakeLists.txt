@@ -1,0 +1,1 @@
+toolkit_add_module(formats/reading USES formats formats/onnx)
