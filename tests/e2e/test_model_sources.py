@@ -129,7 +129,8 @@ NO_MODELS = {
     "none of the arrays": b"int a[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};",
     "give the .c, .cc or .cpp": b'#include "tensorflow/x.h"\nextern const unsigned char g_model[];',
     "give that .tflite": b'INCBIN(incbin_learn_5, "tflite-model/learn_5.tflite");',
-    "Keras .h5 model, not a .tflite, .circle or .onnx model; conv": b"\x89HDF\r\n\x1a\n" + bytes(99),
+    "Keras .h5 model, not a .tflite, .circle or .onnx model; conv": b"\x89HDF\r\n\x1a\n"
+    + bytes(99),
     "a Keras .keras archive": zipped("metadata.json", "config.json", "model.weights.h5"),
     "a PyTorch file": zipped("model/data.pkl", "model/version"),
     "a zip archive, not": zipped("model.tflite"),
