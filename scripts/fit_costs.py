@@ -37,7 +37,7 @@ def main() -> None:
                 operators = lacking_figures(family, core, operators)
             print(f"{family} on {core}: {len(operators)} layers ", end="", flush=True)
             goals = getattr(module, "GOALS", ("size", "speed"))
-            samples = measure(family, core, goals, operators)
+            samples = measure(family, core, goals, operators, getattr(module, "FLAGS", ()))
             if not samples.steps:
                 parser.exit(1, f"No layer got a kernel of the family named {family}.\n")
             text, report = table_text(

@@ -79,7 +79,14 @@ def lacking_figures(family: str, core: str, layers: Sequence[Operator]) -> list[
     return [op for op in layers if op.outputs[0] in untimed]
 
 
-def measure(family: str, core: str, goals: Sequence[str], layers: Sequence[Operator]) -> Samples:
+def measure(
+    family: str,
+    core: str,
+    goals: Sequence[str],
+    layers: Sequence[Operator],
+    own_flags: Sequence[cli.Argument],
+) -> Samples:
+    """A family with flags of its own runs only whole."""
     samples = Samples()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -101,8 +108,8 @@ def measure(family: str, core: str, goals: Sequence[str], layers: Sequence[Opera
 
         for model in models.whole_models(layers):
             for goal in goals:
-                run(model, "--optimize", goal, "--strategy", "greedy-by-size")
-        for model in models.row_models(layers):
+                run(model, "--optimize", goal, "--strategy", "greedy-by-size", *own_flags)
+        for model in [] if own_flags else models.row_models(layers):
             least = run(model, "--external-inputs", "--optimize", "size")
             if "speed" in goals:
                 run(

@@ -36,14 +36,17 @@ def check(comparison: Comparison, spare_flash: int = 0) -> None:
 @pytest.mark.parametrize(("family", "core"), FITS)
 def test_fresh_layers_of_a_family(family: str, core: str, tmp_path: Path) -> None:
     layers = Layers(seed=1)
-    importlib.import_module(f"support.costs.families.{family}").draw(layers)
+    module = importlib.import_module(f"support.costs.families.{family}")
+    module.draw(layers)
     drawn = layers.rng.permutation(len(layers.operators))[:24]
     (model,) = models.whole_models([layers.operators[i] for i in drawn])
     base = "mcu" if family.startswith("portable") else core
     profile = cli.write_json(tmp_path / "profile.json", {"extends": base, "core": core})
-    flags = "--no-rewrite", "--optimize", "speed", "--strategy", "greedy-by-size"
+    flags = ["--no-rewrite", "--optimize", "speed", "--strategy", "greedy-by-size"]
+    flags += getattr(module, "FLAGS", ())
     # No network has dozens of inputs, whose accessors the host bounds loosely.
-    spare_flash = 20 * len(model.subgraphs[0].inputs)
+    # The plan also counts the copies of `push`, which `measure` does not link.
+    spare_flash = (120 if "--hop" in flags else 20) * len(model.subgraphs[0].inputs)
     check(compare(models.saved(model, tmp_path), profile, *flags), spare_flash)
 
 

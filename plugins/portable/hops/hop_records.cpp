@@ -118,10 +118,14 @@ constexpr Record kHopRecords[] = {
 };
 
 void count_kept_rows(const tkp_keep_rows_params& p, const Counting& c) {
-  const double moved = 1.0 * p.blocks * p.kept_bytes;
-  const bool is_odd = (p.head_bytes | p.kept_bytes | p.shift_bytes | p.tail_bytes) % 4 != 0;
+  // memmove takes words only where both addresses are aligned, which repeats every four blocks.
+  const std::int64_t block_bytes = std::int64_t{p.head_bytes} + p.kept_bytes + p.tail_bytes;
+  for (std::int64_t block = 0; block < 4; ++block) {
+    const bool is_odd = (block * block_bytes + p.head_bytes) % 4 != 0 || p.shift_bytes % 4 != 0;
+    c.work.count(is_odd ? "odd_moved_bytes" : "moved_bytes",
+                 (p.blocks + 3 - block) / 4 * p.kept_bytes);
+  }
   c.work.count("blocks", p.blocks);
-  c.work.count(is_odd ? "odd_moved_bytes" : "moved_bytes", moved);
   if (p.head_bytes != 0) count_copies(p.blocks, p.head_bytes, c.work);
   count_copies(p.blocks, p.tail_bytes, c.work);
 }
