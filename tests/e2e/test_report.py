@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Page, expect
 
-from support import blocked, cli, corpus, large_models, small_models
+from support import blocked, cli, corpus, large_models, sliding_models, small_models
 from support.browser import chromium
 from support.float_math import Window
 from support.model import Model, Subgraph, Tensor
@@ -369,3 +369,12 @@ def test_the_report_never_replaces_the_model(tmp_path: Path) -> None:
     flags = ["--target-profile", "mcu", "--report", model]
     cli.toolkit("plan", model, *flags, exit_code=cli.WRONG_USAGE)
     assert model.read_bytes() == before
+
+
+def test_a_plan_for_hops_says_that_it_is_one_hop(report: Report, tmp_path: Path) -> None:
+    model = sliding_models.spotter(tmp_path).model
+    page, plan = report(model, "stm32l4r5", "--hop", 2, "--hop-rate", 50)
+    expect(page.locator("#target")).to_contain_text("One hop of 2 frames")
+    figures = page.locator("#figures")
+    expect(figures).to_contain_text(f"and the whole model {plan['hop']['whole_macs']:,}.")
+    expect(figures).to_contain_text("At 50 hops a second")

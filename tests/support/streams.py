@@ -1,5 +1,6 @@
 """A recording that slides through a model's window, and what the whole model makes of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,16 @@ def changing(shape: Sequence[int], axis: int, like: Array, rng: np.random.Genera
     return np.asarray(values, like.dtype)
 
 
+def _recording(slide: Slide, frames: int, seed: int) -> list[Array]:
+    rng = np.random.default_rng(seed)
+    recording = []
+    for window in inputs_of(slide.model):
+        shape = list(window.shape)
+        shape[slide.axis] = shape[slide.axis] // slide.window_frames * frames
+        recording.append(changing(shape, slide.axis, window, rng))
+    return recording
+
+
 class Stream:
     """The hops that give so many windows, and `left_over` frames more."""
 
@@ -53,12 +64,10 @@ class Stream:
         self.hops_to_fill = -(-slide.window_frames // hop)
         self.hops = self.hops_to_fill - 1 + windows
         self.frames = self.hops * hop + left_over
-        rng = np.random.default_rng(seed)
-        self.recording: list[Array] = []
-        for window in inputs_of(slide.model):
-            shape = list(window.shape)
-            shape[slide.axis] = shape[slide.axis] // slide.window_frames * self.frames
-            self.recording.append(changing(shape, slide.axis, window, rng))
+        self.recording = self._record(seed)
+
+    def _record(self, seed: int) -> list[Array]:
+        return _recording(self.slide, self.frames, seed)
 
     def _latest(self, count: int, hop: int) -> list[Array]:
         end, axis = (hop + 1) * self.hop, self.slide.axis
@@ -68,8 +77,20 @@ class Stream:
             parts.append(array.take(np.arange((end - count) * positions, end * positions), axis))
         return parts
 
+    @cached_property
+    def frames_by_hop(self) -> Array:
+        """Each row has the bytes that one hop takes."""
+        parts = []
+        for array in self.recording:
+            used = array.shape[self.slide.axis] // self.frames * self.hop * self.hops
+            whole_hops = array.take(np.arange(used), self.slide.axis)
+            outer = math.prod(array.shape[: self.slide.axis])
+            by_hop = whole_hops.reshape(outer, self.hops, -1).swapaxes(0, 1)
+            parts.append(np.ascontiguousarray(by_hop).reshape(self.hops, -1).view(np.uint8))
+        return np.hstack(parts)
+
     def new_frames(self, hop: int) -> bytes:
-        return b"".join(array.tobytes() for array in self._latest(self.hop, hop))
+        return bytes(self.frames_by_hop[hop])
 
     def windows(self) -> list[list[Array]]:
         hops = range(self.hops_to_fill - 1, self.hops)
@@ -96,3 +117,39 @@ class Stream:
         for path, expected in zip(outputs, self.expected, strict=True):
             np.testing.assert_array_equal(np.load(path), expected, strict=True)
         return printed
+
+
+class Loop:
+    """A recording that repeats, so that TFLM runs once for the windows of all hops. Its length is
+    a prime, so a stream of any hop still has that many windows before one comes again."""
+
+    FRAMES = 211
+
+    def __init__(self, slide: Slide, seed: int):
+        self.slide = slide
+        self.recording = _recording(slide, self.FRAMES, seed)
+        windows = [self.cut(end - slide.window_frames, end) for end in range(self.FRAMES)]
+        runs = tflm.run(slide.model, windows, arena_bytes=1 << 20).outputs
+        self.outputs_by_end = [np.stack(values) for values in zip(*runs, strict=True)]
+
+    def cut(self, first: int, end: int) -> list[Array]:
+        parts = []
+        for array in self.recording:
+            positions = array.shape[self.slide.axis] // self.FRAMES
+            taken = np.arange(first * positions, end * positions)
+            parts.append(array.take(taken, self.slide.axis, mode="wrap"))
+        return parts
+
+
+class LoopedStream(Stream):
+    def __init__(self, loop: Loop, hop: int, windows: int):
+        self.loop = loop
+        super().__init__(loop.slide, hop, windows)
+
+    def _record(self, seed: int) -> list[Array]:
+        return self.loop.cut(0, self.frames)
+
+    @cached_property
+    def expected(self) -> list[Array]:
+        ends = np.arange(self.hops_to_fill, self.hops + 1) * self.hop
+        return [values[ends % Loop.FRAMES] for values in self.loop.outputs_by_end]
