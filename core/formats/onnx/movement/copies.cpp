@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <numeric>
 
 #include "core/formats/onnx/movement/table.hpp"
 #include "core/formats/onnx/values/constants.hpp"
-#include "core/formats/onnx/values/elementwise.hpp"
+#include "core/formats/onnx/values/held_order.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
 
 namespace toolkit::onnx::movement {
@@ -21,14 +22,49 @@ Stretch stretch_of(std::int64_t start, std::int64_t end, std::int64_t step, std:
   return {start, (distance + std::abs(step) - 1) / std::abs(step), step};
 }
 
-/// ONNX counts a negative index from the end, and TFLite takes none.
-Value from_the_start(Builder& builder, const Value& indices, std::int64_t extent) {
-  const Value is_negative = elementwise(builder, OpCode::LESS, {indices, scalar(indices.type, 0)},
-                                        {}, Encoding{ElementType::boolean});
-  const Value shift = arithmetic(builder, OpCode::MUL, cast(builder, is_negative, indices.type),
-                                 integer_constant(indices.type, {}, {extent}));
-  return arithmetic(builder, OpCode::ADD, indices, shift);
+/// Without a list, the parts are equal but for a shorter last one.
+Extents sizes_of_parts(Node& node, std::int64_t extent) {
+  const auto count = static_cast<std::int64_t>(node.output_count());
+  if (node.integer("num_outputs", count) != count)
+    throw InputError("num_outputs is not the number of its outputs");
+  const std::int64_t each = (extent + count - 1) / count;
+  Extents sizes(count, each);
+  sizes.back() = extent - each * (count - 1);
+  sizes = node.integers_or_input("split", 1, 13).value_or(sizes);
+  const auto fits = [&](std::int64_t size) { return size >= 0 && size <= extent; };
+  if (std::ssize(sizes) != count || !std::ranges::all_of(sizes, fits) ||
+      std::reduce(sizes.begin(), sizes.end()) != extent) {
+    throw InputError("its sizes do not split ", extent, " into ", counted(count, "part"));
+  }
+  return sizes;
 }
+
+/// It is what DepthToSpace and SpaceToDepth share.
+struct Blocks {
+  std::int64_t size;
+  bool is_depth_first;  // The mode is DCR, as in TFLite.
+  Value image;
+
+  explicit Blocks(Node& node)
+      : size(node.integer("blocksize")),
+        is_depth_first(node.choice("mode", {"DCR", "CRD"}) == "DCR"),
+        image(node.input(0)) {
+    if (image.rank() != 4 || size < 1 || size > INT16_MAX)
+      throw InputError("blocks of ", size, " do not suit ", type_and_shape(image));
+  }
+
+  bool suits_tflite() const { return is_depth_first && image.is_computed(); }
+
+  Value through(Builder& builder, OpCode code) const {
+    const Value nhwc = builder.transpose(image, {0, 2, 3, 1});
+    return builder.transpose(builder.add(code, {nhwc}, {{{"block_size", size}}}), {0, 3, 1, 2});
+  }
+
+  /// Takes the deep image, with its channels in three axes, to [N, C, H, size, W, size].
+  Permutation spreading() const {
+    return is_depth_first ? Permutation{0, 3, 4, 1, 5, 2} : Permutation{0, 1, 4, 2, 5, 3};
+  }
+};
 
 }  // namespace
 
@@ -43,23 +79,53 @@ Values expand_to(Node& node) {
   return {expand(node.builder(), x, node.integer_input(1))};
 }
 
-Values gather_along(Node& node) {
+Values split(Node& node) {
   const std::int64_t asked = node.integer("axis", 0);
   Builder& builder = node.builder();
   const Value x = node.input(0);
-  const Value indices = node.input(1);
-  require_type(indices, {ElementType::int32, ElementType::int64});
   const std::size_t axis = axis_among(asked, x.rank());
-  if (indices.is_computed()) {
-    return {builder.add(OpCode::GATHER, {x, from_the_start(builder, indices, x.shape[axis])},
-                        {{{"axis", static_cast<std::int64_t>(axis)}}})};
+  const Extents sizes = sizes_of_parts(node, x.shape[axis]);
+  Values parts;
+  if (x.is_constant() || sizes.size() == 1 || std::ranges::count(sizes, 0) != 0) {
+    std::int64_t first = 0;
+    for (const std::int64_t size : sizes)
+      parts.push_back(slice(builder, x, axis, {std::exchange(first, first + size), size}));
+    return parts;
   }
-  Extents positions = node.integer_input(1);
-  for (std::int64_t& position : positions) position += position < 0 ? x.shape[axis] : 0;
-  Extents shape = x.shape;
-  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis)),
-               indices.shape.begin(), indices.shape.end());
-  return {builder.reshape(gather(builder, x, axis, positions), shape)};
+  const HeldOrder order(builder, {x});
+  const Value held_axis = builder.reshape(int32_list({order.axis(axis)}), {});
+  const bool is_even = std::ranges::count(sizes, sizes[0]) == std::ssize(sizes);
+  parts = builder.add_with_results(is_even ? OpCode::SPLIT : OpCode::SPLIT_V,
+                                   is_even ? Values{held_axis, order.enter(x)}
+                                           : Values{order.enter(x), int32_list(sizes), held_axis},
+                                   {{{"num_splits", std::ssize(sizes)}}},
+                                   std::vector(sizes.size(), x.encoding()));
+  for (Value& part : parts) part = order.leave(part);
+  return parts;
+}
+
+Values depth_to_space(Node& node) {
+  const Blocks blocks(node);
+  Builder& builder = node.builder();
+  const Extents& in = blocks.image.shape;
+  const std::int64_t size = blocks.size;
+  const Extents spread{in[0], divided(in[1], size * size), in[2], size, in[3], size};
+  if (blocks.suits_tflite()) return {blocks.through(builder, OpCode::DEPTH_TO_SPACE)};
+  const Value deep = builder.reshape(blocks.image, permuted(spread, inverse(blocks.spreading())));
+  return {builder.reshape(builder.transpose(deep, blocks.spreading()),
+                          {in[0], spread[1], in[2] * size, in[3] * size})};
+}
+
+Values space_to_depth(Node& node) {
+  const Blocks blocks(node);
+  Builder& builder = node.builder();
+  const Extents& in = blocks.image.shape;
+  const std::int64_t size = blocks.size;
+  const Extents spread{in[0], in[1], divided(in[2], size), size, divided(in[3], size), size};
+  if (blocks.suits_tflite()) return {blocks.through(builder, OpCode::SPACE_TO_DEPTH)};
+  const Value deep =
+      builder.transpose(builder.reshape(blocks.image, spread), inverse(blocks.spreading()));
+  return {builder.reshape(deep, {in[0], in[1] * size * size, spread[2], spread[4]})};
 }
 
 Values slice_of(Node& node) {

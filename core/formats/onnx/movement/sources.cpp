@@ -58,6 +58,10 @@ Values range(Node& node) {
   return {integer_constant(type, {std::ssize(numbers)}, numbers)};
 }
 
+Values size_of(Node& node) {
+  return {integer_constant(ElementType::int64, {}, {node.input(0).elements()})};
+}
+
 Values shape_of(Node& node) {
   const std::int64_t start = node.integer("start", 0);
   const std::int64_t end = node.integer("end", INT64_MAX);

@@ -8,15 +8,27 @@ namespace toolkit::onnx::movement {
 OperatorTable table();
 
 // These are in sources.cpp.
-Converter constant, constant_of_shape, range, shape_of;
+Converter constant, constant_of_shape, range, shape_of, size_of;
 
 // These are in views.cpp.
-Converter flatten, identity, reshape, squeeze, transpose, unsqueeze;
+Converter dropout, flatten, identity, reshape, squeeze, transpose, unsqueeze;
 
 // These are in copies.cpp.
-Converter concat, expand_to, gather_along, slice_of;
+Converter concat, depth_to_space, expand_to, slice_of, space_to_depth, split;
+
+// These are in margins.cpp.
+Converter center_crop_pad, pad_of, tile;
+
+// These are in gathers.cpp.
+Converter compress, gather_along, gather_elements, gather_tuples, non_zero;
+
+// These are in scatters.cpp.
+Converter scatter_elements, scatter_into_cache, scatter_tuples;
+
+// These are in selections.cpp.
+Converter eye_like, one_hot, reverse_sequence, top_k, triangle;
 
 // These are in control_flow.cpp.
-Converter branch;
+Converter branch, loop, scan;
 
 }  // namespace toolkit::onnx::movement

@@ -2,10 +2,30 @@
 #include <algorithm>
 
 #include "core/formats/onnx/movement/table.hpp"
+#include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/rearrange.hpp"
 
 namespace toolkit::onnx::movement {
 
 Values identity(Node& node) { return {node.input(0)}; }
+
+Values dropout(Node& node) {
+  node.ignore("seed");
+  node.ignore("ratio");
+  node.ignore_input(1);
+  Builder& builder = node.builder();
+  const auto is_zero = [&](std::size_t input) {
+    return node.has_input(input) &&
+           reals_of(builder.reshape(node.constant_input(input), {}))[0] == 0;
+  };
+  const bool is_training =
+      node.opset() < 7 ? !node.flag("is_test") : node.has_input(2) && !is_zero(2);
+  if (is_training && !is_zero(1)) throw Refusal("training mode is not supported");
+  const Value x = node.input(0);
+  // Only opset 12 says what the mask is outside training.
+  if (!node.needs_output(1) || node.opset() < 12) return {x};
+  return {x, expand(builder, scalar(ElementType::boolean, 1), x.shape)};
+}
 
 Values reshape(Node& node) {
   const bool keeps_zeros = node.flag("allowzero");

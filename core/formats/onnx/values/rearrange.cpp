@@ -69,6 +69,24 @@ Value add_slice(Builder& builder, const Value& value, const std::vector<Stretch>
                      {{{"begin_mask", 0}}});
 }
 
+/// TFLM joins at most 10 inputs, so more are joined in groups first.
+Value add_concatenation(Builder& builder, Values parts, std::int64_t axis, const Encoding& result) {
+  constexpr std::ptrdiff_t kMostParts = 10;
+  const auto join_all = [&](const Values& group) {
+    return builder.add(OpCode::CONCATENATION, group, {{{"axis", axis}}}, result);
+  };
+  while (std::ssize(parts) > kMostParts) {
+    Values groups;
+    for (auto first = parts.begin(); first != parts.end();) {
+      const auto last = first + std::min(kMostParts, parts.end() - first);
+      groups.push_back(last - first == 1 ? *first : join_all({first, last}));
+      first = last;
+    }
+    parts = std::move(groups);
+  }
+  return join_all(parts);
+}
+
 std::int64_t elements_before(const Extents& shape, std::size_t axis) {
   return product_of(std::span(shape).first(axis));
 }
@@ -156,8 +174,7 @@ Value concatenate(Builder& builder, Values parts, std::size_t axis,
   }
   const HeldOrder order(builder, parts);
   for (Value& part : parts) part = order.enter(part);
-  return order.leave(
-      builder.add(OpCode::CONCATENATION, parts, {{{"axis", order.axis(axis)}}}, wanted));
+  return order.leave(add_concatenation(builder, std::move(parts), order.axis(axis), wanted));
 }
 
 Value pad(Builder& builder, const Value& value,
