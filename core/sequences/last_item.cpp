@@ -52,7 +52,7 @@ std::optional<std::size_t> axis_after(const Editor& editor, const Operator& op, 
   return {};
 }
 
-/// Returns the indices with which a STRIDED_SLICE or a GATHER takes the only item of a sequence, if
+/// Returns the indices with which a slice or a GATHER takes the only item of a sequence, if
 /// it takes the last of this one.
 std::optional<std::vector<std::int64_t>> indices_of_only_item(const Editor& editor,
                                                               const Operator& op,
@@ -67,6 +67,12 @@ std::optional<std::vector<std::int64_t>> indices_of_only_item(const Editor& edit
                             option("batch_dims") == 0 && operand.elements() == 1 &&
                             operand.integers() == std::vector{last};
     return takes_last ? std::optional(std::vector<std::int64_t>{0}) : std::nullopt;
+  }
+  if (op.code == OpCode::SLICE) {
+    auto firsts = operand.integers();
+    const bool takes_last = firsts && held.axis < firsts->size() &&
+                            std::exchange((*firsts)[held.axis], 0) == last;
+    return takes_last ? firsts : std::nullopt;
   }
   const auto marks_axis = [&](const char* mask) { return (option(mask) >> held.axis & 1) != 0; };
   if (op.code != OpCode::STRIDED_SLICE || option("ellipsis_mask") != 0 ||

@@ -5,6 +5,7 @@
 #include "core/formats/onnx/movement/table.hpp"
 #include "core/formats/onnx/proto/parse.hpp"
 #include "core/formats/onnx/quantised/table.hpp"
+#include "core/formats/onnx/sequences/table.hpp"
 
 namespace toolkit::onnx {
 
@@ -22,7 +23,7 @@ ImportedModel import_model(const Bytes& file, const std::optional<std::filesyste
   ExternalFiles external(folder, budget);
   const proto::Model model = proto::parse(file, external, budget);
   const OperatorTable families[] = {math::table(), movement::table(), layers::table(),
-                                    quantised::table()};
+                                    sequences::table(), quantised::table()};
   return {import_graph(model, options, families, budget), external.paths()};
 }
 

@@ -1,6 +1,5 @@
+#include "core/formats/onnx/layers/followers.hpp"
 #include "core/formats/onnx/layers/table.hpp"
-#include "core/formats/onnx/layers/weights.hpp"
-#include "core/formats/onnx/nodes/activation.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
@@ -8,25 +7,12 @@
 namespace toolkit::onnx::layers {
 namespace {
 
-/// Returns a constant as a bias, if adding it to a result of this rank adds the same to each row.
-std::optional<Value> as_bias(Builder& builder, const Value& addend, std::size_t rank,
-                             std::int64_t units) {
+/// Returns a constant as a bias, if adding it to a matrix adds the same to each row.
+std::optional<Value> as_bias(Builder& builder, const Value& addend, std::int64_t units) {
   const bool is_row =
       addend.rank() != 0 && addend.shape.back() == units && addend.elements() == units;
-  if (!addend.is_constant() || addend.rank() > rank || (!is_row && addend.elements() != 1))
-    return {};
+  if (!addend.is_constant() || addend.rank() > 2 || (!is_row && addend.elements() != 1)) return {};
   return expand(builder, builder.reshape(addend, {addend.elements()}), {units});
-}
-
-/// Absorbs an Add of a constant, which is how exporters write a bias beyond rank 2.
-Value take_bias(Node& node, const Value& input, std::int64_t units) {
-  auto follower = node.next();
-  if (!follower || !follower->is("Add")) return {};
-  auto addend = follower->known_input(1);
-  if (!addend) addend = follower->known_input(0);
-  if (!addend || addend->type != input.type) return {};
-  const auto bias = as_bias(node.builder(), *addend, input.rank(), units);
-  return bias && node.absorb(*follower) ? *bias : Value();
 }
 
 Value scaled(Builder& builder, const Value& value, float factor) {
@@ -36,6 +22,13 @@ Value scaled(Builder& builder, const Value& value, float factor) {
   return arithmetic(builder, OpCode::MUL, value, scalar(value.type, factor));
 }
 
+Value dense_with_followers(Node& node, const Value& input, Weighting layer) {
+  check_layer_types(input, layer.weights);
+  if (input.rank() != 0)
+    layer = with_followers(node, input, std::move(layer), {input.rank(), input.rank() - 1});
+  return dense(node.builder(), input, layer.weights, layer.bias, layer.activation, node.result());
+}
+
 }  // namespace
 
 Values mat_mul(Node& node) {
@@ -43,9 +36,7 @@ Values mat_mul(Node& node) {
   const Value a = node.input(0);
   const Value b = node.input(1);
   if (!b.is_constant() || b.rank() != 2) return {matrix_product(builder, a, b, node.result())};
-  const Value bias = take_bias(node, a, b.shape[1]);
-  const std::int64_t activation = take_activation(node, a);
-  return {dense(builder, a, builder.transpose(b, {1, 0}), bias, activation, node.result())};
+  return {dense_with_followers(node, a, {builder.transpose(b, {1, 0}), {}})};
 }
 
 Values gemm(Node& node) {
@@ -61,11 +52,9 @@ Values gemm(Node& node) {
   Value c = node.optional_input(2);
   c = c.is_absent() || beta == 0 ? Value() : scaled(builder, c, beta);
 
-  const auto bias = c.is_absent() ? c : as_bias(builder, c, 2, weights.shape[0]);
-  if (weights.is_constant() && bias) {
-    const std::int64_t activation = take_activation(node, a);
-    return {dense(builder, a, scaled(builder, weights, alpha), *bias, activation, node.result())};
-  }
+  const auto bias = c.is_absent() ? c : as_bias(builder, c, weights.shape[0]);
+  if (weights.is_constant() && bias)
+    return {dense_with_followers(node, a, {scaled(builder, weights, alpha), *bias})};
   if (a.is_quantized() && !c.is_absent())
     throw Refusal(
         "a quantised Gemm with C needs constant weights, and one value of C for each output");

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "core/base/error.hpp"
+#include "core/formats/onnx/layers/steps.hpp"
 #include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/held_order.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
 #include "core/formats/onnx/values/refusal.hpp"
 
@@ -40,6 +42,8 @@ bool take_as_held(Builder& builder, Value& matrices) {
 void check_layer_types(const Value& input, const Value& weights) {
   require_reals(input);
   require_reals(weights);
+  require_elements(input);
+  require_elements(weights);
   if (input.is_quantized() != weights.is_quantized())
     throw Refusal("only one of its operands is quantised");
 }
@@ -79,6 +83,9 @@ Value dense(Builder& builder, Value input, Value weights, const Value& bias,
     input = with_last_axis_reordered(builder, input, pieces, order);
     weights = with_last_axis_reordered(builder, weights, pieces, order);
   }
+  HeldOrder rows(builder, {input});
+  rows.put_last(input.rank() - 1);
+  input = rows.enter(input);
   Extents shape = input.shape;
   shape.back() = weights.shape[0];
   const Value output = builder.add(
@@ -86,7 +93,7 @@ Value dense(Builder& builder, Value input, Value weights, const Value& bias,
       {input, weights, bias_for(builder, input, weights, bias, weights.shape[0])},
       {{{"fused_activation_function", activation}, {"keep_num_dims", input.rank() > 2 ? 1 : 0}}},
       result);
-  return builder.reshape(output, shape);
+  return rows.leave(builder.reshape(output, shape));
 }
 
 Value matrix_product(Builder& builder, const Value& left, const Value& right,
@@ -102,6 +109,7 @@ Value matrix_product(Builder& builder, const Value& left, const Value& right,
   } else {
     if (a.quantization.scales.size() > 1 || b.quantization.scales.size() > 1)
       throw Refusal("only a matrix of weights on the right may have a scale for each channel");
+    if (std::max(a.rank(), b.rank()) > 5) throw Refusal("more than five axes are not supported");
     const bool swaps_a = take_as_held(builder, a);
     const bool swaps_b = take_as_held(builder, b);
     output = builder.add(OpCode::BATCH_MATMUL, {a, b},

@@ -5,6 +5,13 @@
 
 namespace toolkit::onnx::layers {
 
+/// The weights have the outputs along their first axis. The bias may be absent.
+struct Weighting {
+  Value weights;
+  Value bias;
+  std::int64_t activation = 0;
+};
+
 /// Throws unless both are float32, or both quantised.
 void check_layer_types(const Value& input, const Value& weights);
 

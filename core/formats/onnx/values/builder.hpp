@@ -59,14 +59,19 @@ class Builder {
   Value in_order(const Value& value);
   /// Returns a computed value's tensor as it is, with the value's scales.
   Value as_held(Value value) const;
+  /// Returns the value's scales, or else any of the tensor that holds it.
+  Quantization scales_of(const Value& value) const;
 
   Value add_input(std::string_view name, const Encoding& encoding, const Extents& shape);
   void add_output(std::string_view name, const Value& value);
+  /// Makes an input of a loop's body its next output too.
+  void pass_through(const Value& input) { subgraph().outputs.push_back(input.tensor); }
   /// Drops the operators that no output needs.
   SubgraphId finish();
 
   /// The importer names the tensors. New ones are called after this stem.
   void set_stem(std::string stem) { stem_ = std::move(stem); }
+  const std::string& stem() const { return stem_; }
   /// Names the value's tensor, if it has no name yet. Only one in ONNX's layout gets the bare name.
   void offer_name(const Value& value, const std::string& name);
   /// Returns the value in a tensor that has its layout and this name, and that no other value has.
@@ -85,7 +90,6 @@ class Builder {
   Value value_of(TensorId id, Quantization quantization) const;
   std::vector<TensorId> append(Operator op, const std::vector<Encoding>& results,
                                OutputShapes shapes = {});
-  Quantization scales_of(const Value& value) const;
   TensorId tensor_of(const Value& value, const Quantization& scales);
   TensorId constant_tensor(const Value& value, const Quantization& scales);
   TensorId rearranged(const Value& value);

@@ -1,0 +1,70 @@
+#include "core/formats/onnx/layers/steps.hpp"
+
+#include <algorithm>
+
+#include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/elementwise.hpp"
+#include "core/formats/onnx/values/held_order.hpp"
+#include "core/formats/onnx/values/refusal.hpp"
+
+namespace toolkit::onnx::layers {
+
+void require_elements(const Value& value) {
+  if (value.elements() == 0) throw Refusal("it is not supported for an empty tensor");
+}
+
+Value real(double number) { return scalar(ElementType::float32, number); }
+
+Value along_axis(const std::vector<double>& numbers, std::size_t axis, std::size_t rank) {
+  Extents shape(rank, 1);
+  shape[axis] = std::ssize(numbers);
+  return real_constant(ElementType::float32, shape, numbers);
+}
+
+Value plus(Builder& builder, const Value& a, const Value& b) {
+  return arithmetic(builder, OpCode::ADD, a, b);
+}
+
+Value minus(Builder& builder, const Value& a, const Value& b) {
+  return arithmetic(builder, OpCode::SUB, a, b);
+}
+
+Value times(Builder& builder, const Value& a, const Value& b) {
+  return arithmetic(builder, OpCode::MUL, a, b);
+}
+
+Value apply(Builder& builder, const Value& x, const Affine& affine, std::int64_t activation) {
+  const auto& [factor, offset] = affine;
+  if (offset.is_absent())
+    return factor.is_absent() ? x : arithmetic(builder, OpCode::MUL, x, factor, {}, activation);
+  return arithmetic(builder, OpCode::ADD, factor.is_absent() ? x : times(builder, x, factor),
+                    offset, {}, activation);
+}
+
+std::vector<std::size_t> axes_from(std::size_t first, std::size_t rank) {
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = first; axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Value reduced(Builder& builder, OpCode code, const Value& value,
+              const std::vector<std::size_t>& axes, const std::optional<Encoding>& result) {
+  require_elements(value);
+  const HeldOrder order(builder, {value});
+  Extents held;
+  for (const std::size_t axis : axes) held.push_back(order.axis(axis));
+  std::ranges::sort(held);
+  return order.leave(
+      builder.add(code, {order.enter(value), int32_list(held)}, {{{"keep_dims", 1}}}, result));
+}
+
+bool rescales(const Value& value, const std::optional<Encoding>& result) {
+  return result && (result->type != value.type || result->quantization != value.quantization);
+}
+
+Value rescaled(Builder& builder, const Value& value, const std::optional<Encoding>& result) {
+  return rescales(value, result) ? elementwise(builder, OpCode::QUANTIZE, {value}, {}, result)
+                                 : value;
+}
+
+}  // namespace toolkit::onnx::layers

@@ -1,0 +1,1 @@
+toolkit_add_module(formats/onnx/sequences USES formats/onnx/layers)
