@@ -1,52 +1,57 @@
+// Operators of one operand that are no activations.
 #include <cfloat>
 
 #include "core/formats/onnx/math/table.hpp"
-#include "core/formats/onnx/nodes/activation.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
 
 namespace toolkit::onnx::math {
 namespace {
 
-/// The bounds may be absent. Where they cross, the upper one wins.
-Value between(Builder& builder, Value x, const Value& low, const Value& high) {
-  if (!low.is_absent()) x = arithmetic(builder, OpCode::MAXIMUM, x, builder.reshape(low, {}));
-  if (!high.is_absent()) x = arithmetic(builder, OpCode::MINIMUM, x, builder.reshape(high, {}));
-  return x;
-}
+Values cast_as(Node& node, ElementType type) { return {cast(node.builder(), node.input(0), type)}; }
 
-Value clamped(Node& node, const Value& x, ClampRange range) {
-  const std::int64_t activation = range.activation();
-  // TFLM has no operator of its own for the clamp to [-1, 1].
-  if ((activation == kFusedRelu || activation == kFusedRelu6) && !can_fold({x}) &&
-      (x.type == ElementType::float32 || x.is_quantized())) {
-    return elementwise(node.builder(), activation == kFusedRelu ? OpCode::RELU : OpCode::RELU6, {x},
-                       {}, node.result());
-  }
-  if (x.is_quantized()) throw Refusal("a quantised clamp must be to [0, 6] or from 0");
-  return between(node.builder(), x, range.low <= -FLT_MAX ? Value() : scalar(x.type, range.low),
-                 range.high >= FLT_MAX ? Value() : scalar(x.type, range.high));
+/// These matter only for 8-bit floats.
+void ignore_rounding(Node& node) {
+  node.ignore("saturate");
+  node.ignore("round_mode");
 }
 
 }  // namespace
 
-Values relu(Node& node) { return {clamped(node, node.input(0), {0, FLT_MAX})}; }
-
-Values clip(Node& node) {
-  const auto range = clamp_range(node);
-  const Value x = node.input(0);
-  // A double does not hold every int64.
-  if (range && (x.type != ElementType::int64 || node.opset() < 11))
-    return {clamped(node, x, *range)};
-  return {between(node.builder(), x, node.optional_input(1), node.optional_input(2))};
+Value one_operator(Node& node, OpCode code, const Value& x) {
+  if (x.is_quantized()) return elementwise(node.builder(), code, {x}, {}, node.result());
+  const Term term(node.builder(), x);
+  if (code == OpCode::ABS) return abs(term).value();
+  return (code == OpCode::NEG ? -term : operate(code, term)).value();
 }
 
 Values cast_to(Node& node) {
-  // These matter only for 8-bit floats.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  const ElementType type = supported_type(node.integer("to"));
-  return {cast(node.builder(), node.input(0), type)};
+  ignore_rounding(node);
+  return cast_as(node, supported_type(node.integer("to")));
+}
+
+Values cast_like(Node& node) {
+  ignore_rounding(node);
+  return cast_as(node, node.input(1).type);
+}
+
+Values logical_not(Node& node) {
+  const Term x(node, 0);
+  require_type(x.value(), {ElementType::boolean});
+  if (x.value().is_constant()) return {operate(OpCode::EQUAL, x, 0).value()};
+  return {elementwise(node.builder(), OpCode::LOGICAL_NOT, {x.value()})};
+}
+
+Values is_infinite(Node& node) {
+  const bool positive = node.flag("detect_positive", true);
+  const bool negative = node.flag("detect_negative", true);
+  const Term x(node, 0);
+  if (!x.is_real()) require_type(x.value(), {});
+  if (!positive && !negative) return {(x < x).value()};
+  const Term size = positive && negative ? abs(x) : (positive ? x : -x);
+  // Where TFLite's arithmetic overflows, it gives the largest finite number.
+  const bool may_be_clamped = x.value().is_computed() && node.producer(0);
+  return {operate(OpCode::GREATER_EQUAL, size, may_be_clamped ? FLT_MAX : INFINITY).value()};
 }
 
 }  // namespace toolkit::onnx::math

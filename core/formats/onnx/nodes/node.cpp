@@ -33,6 +33,10 @@ bool Node::has_input(std::size_t index) const {
   return !name.empty() && !(given && given->value.is_absent());
 }
 
+std::string_view Node::input_name(std::size_t index) const {
+  return index < node_->inputs.size() ? node_->inputs[index] : "";
+}
+
 Value Node::input(std::size_t index) {
   if (!has_input(index)) throw InputError("input ", index, " is missing");
   ignore_input(index);

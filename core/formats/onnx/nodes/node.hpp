@@ -28,6 +28,8 @@ class Node {
 
   std::size_t input_count() const;
   bool has_input(std::size_t index) const;
+  /// Inputs of one name are one value. It is empty for an input that is left out.
+  std::string_view input_name(std::size_t index) const;
   Value input(std::size_t index);
   /// Returns an absent value if the node leaves the input out.
   Value optional_input(std::size_t index);

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/values/elementwise.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/error.hpp"
 #include "core/formats/onnx/values/constants.hpp"
@@ -39,8 +40,8 @@ std::int64_t integer_quotient(std::int64_t a, std::int64_t b) {
 }
 
 Formula formula_of(OpCode code) {
-  const auto larger = [](auto a, auto b) { return std::max(a, b); };
-  const auto smaller = [](auto a, auto b) { return std::min(a, b); };
+  const auto larger = [](auto a, auto b) { return std::isnan(b) ? b : std::max(a, b); };
+  const auto smaller = [](auto a, auto b) { return std::isnan(b) ? b : std::min(a, b); };
   switch (code) {
     case OpCode::ADD:
       return wrapping(std::plus());
@@ -123,6 +124,8 @@ Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
   }
   for (const Value& operand : {a, b})
     require_reals(operand, {ElementType::int32, ElementType::int64});
+  if (code == OpCode::DIV && a.type == ElementType::int64)
+    throw Refusal("dividing int64 is supported only for constants");
   Options options{{{"fused_activation_function", activation}}};
   if (code == OpCode::ADD || code == OpCode::SUB) options.set("pot_scale_int16", 0);
   return elementwise(builder, code, {a, b}, std::move(options), result);
@@ -136,6 +139,8 @@ Value cast(Builder& builder, const Value& value, ElementType type) {
     return is_real_type(value.type) ? real_constant(type, value.shape, reals_of(value))
                                     : integer_constant(type, value.shape, integers_of(value));
   }
+  if (value.type == float16)
+    return cast(builder, elementwise(builder, OpCode::DEQUANTIZE, {value}, {}, Encoding{}), type);
   for (const Value& side : {value, Value{.type = type}})
     require_type(side, {float32, int8, uint8, int16, int32, int64, boolean});
   return elementwise(builder, OpCode::CAST, {value}, {}, Encoding{type});
