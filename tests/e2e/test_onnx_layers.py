@@ -8,7 +8,7 @@ import pytest
 
 from support import cli
 from support.onnx_cases import Cases
-from support.onnx_models import floats, refusal_of
+from support.onnx_models import assert_agrees, floats, refusal_of
 
 RANKS = pytest.mark.parametrize("rank", [1, 2, 3])
 
@@ -122,6 +122,15 @@ def test_resizes(coordinates):
     for mode in ("linear", "cubic"):
         add_resizes(cases, coordinate_transformation_mode=coordinates, mode=mode)
     cases.check()
+
+
+def test_a_linear_resize_of_bytes_is_within_one_step():
+    cases = Cases()
+    for dtype, coordinates in itertools.product(["i1", "u1"], ["half_pixel", "align_corners"]):
+        x = cases.given(np.random.default_rng(0).integers(0, 256, (1, 2, 4, 5)).astype(dtype))
+        how = {"mode": "linear", "coordinate_transformation_mode": coordinates}
+        cases.add("Resize", x, "", cases.constant([1, 1, 2, 2], "f"), **how)
+    assert_agrees(cases.model(), cases.inputs, steps=1)
 
 
 def test_resizes_along_other_axes():

@@ -169,7 +169,8 @@ Value plane_maxima(Builder& builder, const Value& image, const Sweeps& sweeps) {
 Value mean_by_convolution(Builder& builder, const Value& image, const Sweeps& sweeps,
                           const std::optional<Encoding>& result) {
   const double share = 1.0 / static_cast<double>(sweeps[0].taps * sweeps[1].taps);
-  Value weights = expand(builder, scalar(image.type, image.is_quantized() ? 1 : share),
+  const ElementType type = image.type == ElementType::int16 ? ElementType::int8 : image.type;
+  Value weights = expand(builder, scalar(type, image.is_quantized() ? 1 : share),
                          {image.shape[1], 1, sweeps[0].taps, sweeps[1].taps});
   if (image.is_quantized()) weights.quantization = {{static_cast<float>(share)}, {0}};
   return convolve(builder, image, {weights, {}}, sweeps, result);

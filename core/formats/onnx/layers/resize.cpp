@@ -6,6 +6,7 @@
 #include "core/formats/onnx/layers/table.hpp"
 #include "core/formats/onnx/layers/window.hpp"
 #include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/elementwise.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
 
 namespace toolkit::onnx::layers {
@@ -61,7 +62,7 @@ bool blends_the_same(const Grid& grid, const Interpolation& how, const ResizedAx
 std::optional<Value> resize_at_once(Builder& builder, const Value& image, const Interpolation& how,
                                     const ResizedAxis& rows, const ResizedAxis& columns) {
   const bool is_nearest = how.mode == "nearest";
-  if (how.mode == "cubic" || (image.type != ElementType::float32 && !image.is_quantized()))
+  if (how.mode == "cubic" || (image.type != ElementType::float32 && builder.scales_of(image).scales.empty()))
     return {};
   for (const Grid& grid : kGrids) {
     const auto suits = [&](const ResizedAxis& axis) {
@@ -124,6 +125,12 @@ Value resize_axes(Node& node, Value x, const Interpolation& how, const ResizedAx
     return rescaled(builder, x, node.result());
   if (const auto y = resize_as_image(builder, x, how, axes))
     return rescaled(builder, *y, node.result());
+  // ONNX Runtime's quantiser leaves a Resize between two layers to work on their integers.
+  const bool is_bytes = x.type == ElementType::int8 || x.type == ElementType::uint8;
+  if (how.mode == "linear" && is_bytes && !x.is_quantized()) {
+    const Value y = resize_axes(node, cast(builder, x, ElementType::float32), how, axes);
+    return cast(builder, elementwise(builder, OpCode::ROUND, {y}), x.type);
+  }
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (!axes[i].is_unchanged()) x = resize_axis(builder, x, how, i, axes[i]);
   }

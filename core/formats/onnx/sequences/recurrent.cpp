@@ -170,8 +170,9 @@ class RecurrentLayer {
     const Value column = builder_.reshape(given, {steps_.shape[1], 1});
     if (!given.is_constant()) return column;
     const Extents each = integers_of(given);
-    if (std::ranges::min(each) < 1 || std::ranges::max(each) > steps_.shape[0])
+    if (std::ranges::min(each) < 0 || std::ranges::max(each) > steps_.shape[0])
       throw InputError("its sequence_lens do not suit ", type_and_shape(steps_));
+    if (std::ranges::min(each) == 0) throw Refusal("a sequence of no steps is not supported");
     return std::ranges::min(each) == steps_.shape[0] ? Value() : column;
   }
 
