@@ -62,7 +62,8 @@ bool blends_the_same(const Grid& grid, const Interpolation& how, const ResizedAx
 std::optional<Value> resize_at_once(Builder& builder, const Value& image, const Interpolation& how,
                                     const ResizedAxis& rows, const ResizedAxis& columns) {
   const bool is_nearest = how.mode == "nearest";
-  if (how.mode == "cubic" || (image.type != ElementType::float32 && builder.scales_of(image).scales.empty()))
+  if (how.mode == "cubic" ||
+      (image.type != ElementType::float32 && builder.scales_of(image).scales.empty()))
     return {};
   for (const Grid& grid : kGrids) {
     const auto suits = [&](const ResizedAxis& axis) {
