@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from support import cli
+from support.costs.models import whole_model
 from support.model import Model
 from support.operator_samples import circle_samples, sample_model
 from support.paths import ROOT
+from support.signal_operators import signal_samples
 
 TYPES = {
     "float32": "f32",
@@ -23,6 +25,7 @@ TYPES = {
     "int64": "i64",
     "bool": "bool",
 }
+SIGNAL_TYPES = {"float32": "f32", "int16": "i16", "int32": "i32", "uint32": "u32", "uint64": "u64"}
 AS_GIVEN = ["--allow-unsupported", "--strategy", "greedy-by-size"]
 
 Column = dict[str, str]  # the types that a plugin takes, by operator
@@ -44,7 +47,7 @@ The answers are for typical shapes and options. [Running](running.md#kernels),
 [TFLM's kernels](tflm-kernels.md#what-tflm-cannot-run) and [Targets](targets.md) give the
 exceptions, and `toolkit plan -v` names the kernel of every operator in your model. A builtin
 operator that is missing here has no kernel under `native` or `tflm`.
-[Custom operators](custom-operators.md) and
+[Custom operators](custom-operators.md), other than the Signal ones, and
 [ONE's runtimes](migrating-from-one.md) are not listed. The plugins `riscv` and `ethosu` have their
 own pages: [what `riscv` takes](kernels/riscv.md), and [Ethos-U](ethos-u.md).
 
@@ -61,6 +64,13 @@ unless an earlier plugin [refuses](targets.md) a shape. The later tables list th
 asked first.
 
 {mcu}
+
+## Signal operators
+
+These [custom operators](custom-operators.md#signal-operators) have kernels only in `mcu`.
+The type is that of input 0.
+
+{signal}
 
 ## cmsisnn under `native`
 
@@ -113,6 +123,20 @@ def by_core(models: dict[str, Path], runtime: str) -> dict[str, Column]:
     }
 
 
+def signal_column(folder: Path, runtime: str) -> Column:
+    samples = signal_samples()
+    model = whole_model(samples).save(folder / "signal.tflite")
+    types: dict[str, list[str]] = defaultdict(list)
+    for step in cli.plan(model, "mcu", "--runtime", runtime, *AS_GIVEN)["steps"]:
+        x = samples[step["index"]].inputs[0]
+        if x and step["plugin"] == "mcu":
+            types[step["custom_name"]].append(x.type)
+    return {
+        name: " ".join(word for dtype, word in SIGNAL_TYPES.items() if dtype in taken)
+        for name, taken in types.items()
+    }
+
+
 def table(columns: dict[str, Column]) -> str:
     operators = sorted({operator for answers in columns.values() for operator in answers})
     rows = [["Operator", *columns], ["---"] * (1 + len(columns))]
@@ -134,6 +158,7 @@ def page(folder: Path) -> str:
     return PAGE.format(
         types=", ".join(TYPES.values()),
         mcu=table(portable),
+        signal=table({f"`{name}`": signal_column(folder, name) for name in ("native", "tflm")}),
         cmsisnn=table(by_core(models, "native")),
         cmsisnn_on_tflm=table(by_core(models, "tflm")),
         linux=table({f"`{name}`": column(models, name, name) for name in ("linux", "xnnpack")}),

@@ -131,6 +131,8 @@ void settle_custom_operators(Rewritten& state, const Target& device,
   };
   record_changes(state, "custom operators adapted",
                  [&](Graph& graph) { return adapt_custom_operators(graph, is_taken); });
+  record_changes(state, "Signal operators given their state",
+                 [&](Graph& graph) { return add_signal_state(graph, is_taken); });
   record_changes(state, "circular buffers adapted", [&](Graph& graph) {
     return gate_circular_buffers(graph, settings.entry, is_taken);
   });

@@ -8,6 +8,7 @@
 
 #include "core/graph/geometry.hpp"
 #include "core/shapes/custom_shapes.hpp"
+#include "core/shapes/signal_shapes.hpp"
 
 namespace toolkit {
 namespace {
@@ -203,6 +204,20 @@ std::size_t adapt_custom_operators(Graph& graph, const IsTaken& is_taken) {
       if (!transposes && !is_custom(editor.op(id), kDetection)) continue;
       if (is_taken(editor.subgraph(), editor.op(id))) continue;
       if (transposes ? make_builtin_transpose(editor, id) : make_results_real(editor, id)) ++count;
+    }
+  }
+  return count;
+}
+
+std::size_t add_signal_state(Graph& graph, const IsTaken& is_taken) {
+  std::size_t count = 0;
+  for (Subgraph& subgraph : graph.subgraphs) {
+    for (Operator& op : subgraph.operators) {
+      std::vector<Tensor> state = signal_state({subgraph, op, {}});
+      if (state.empty() || is_taken(subgraph, op)) continue;
+      for (Tensor& variable : state)
+        op.inputs.push_back(append_tensor(subgraph, std::move(variable)));
+      ++count;
     }
   }
   return count;

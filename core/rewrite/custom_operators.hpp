@@ -14,6 +14,11 @@ using IsTaken = std::function<bool(const Subgraph&, const Operator&)>;
 /// float32, as LiteRT makes them whatever the file says. Returns how many operators changed.
 std::size_t adapt_custom_operators(Graph& graph, const IsTaken& is_taken);
 
+/// TFLM keeps the state of a Signal operator inside its kernel. Here it becomes variables, which
+/// are further inputs, so that it is planned, checked and reset as any other. Returns how many
+/// changed.
+std::size_t add_signal_state(Graph& graph, const IsTaken& is_taken);
+
 /// TFLM ends a run at a CIRCULAR_BUFFER, except in every `cycles_max`th that reaches it. Here all
 /// that follows such a buffer in the entry moves into an IF on a counter, and the outputs that it
 /// gives keep their values in between. Returns how many buffers changed.

@@ -160,7 +160,7 @@ TensorData read_frames(const std::string& path, const Bytes& file, const Tensor&
                     : cat(grouped(runs), " frames of ", grouped(sound.input_length), ", one every ",
                           grouped(step)),
           later % step == 0 ? "" : cat(", which leaves the last ", grouped(later % step)),
-          ". It does not state its sample rate, and nothing is resampled."));
+          ". A model does not state its sample rate, so nothing was resampled."));
   if (sound.is_planar) return {runs, false, planar_frames(sound, runs, step)};
   return {runs, false, sound.samples.data, step * (tensor.size() / sound.input_length)};
 }

@@ -83,7 +83,7 @@ std::optional<std::int64_t> flex_integer(const Operator& op, const char* key) {
   std::vector<std::uint8_t> visited;
   if (bytes.empty() || !flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited)) return {};
   const flexbuffers::Reference value = flexbuffers::GetRoot(bytes).AsMap()[key];
-  return value.IsIntOrUint() ? std::optional(value.AsInt64()) : std::nullopt;
+  return value.IsIntOrUint() || value.IsBool() ? std::optional(value.AsInt64()) : std::nullopt;
 }
 
 std::optional<StructOptions> struct_options(const Operator& op, std::size_t sizes) {

@@ -14,7 +14,7 @@ inline constexpr std::string_view kDetection = "TFLite_Detection_PostProcess";
 inline constexpr std::string_view kTransposeWithBias = "Convolution2DTransposeBias";
 inline constexpr std::string_view kCircularBuffer = "CIRCULAR_BUFFER";
 
-/// Returns a whole number of the FlexBuffers map that the operator has for options, if it has one.
+/// Returns a whole number or a flag of the FlexBuffers map that the operator may have for options.
 std::optional<std::int64_t> flex_integer(const Operator& op, const char* key);
 
 /// MediaPipe's operators store a C struct of int32, which starts with these.

@@ -12,6 +12,7 @@
 #include "core/shapes/operator_rules.hpp"
 #include "core/shapes/room.hpp"
 #include "core/shapes/shape_rules.hpp"
+#include "core/shapes/signal_shapes.hpp"
 
 namespace toolkit {
 namespace {
@@ -202,8 +203,9 @@ class ShapeInference {
   /// Converters do not know these operators, so the shapes that they store count for nothing. A
   /// plan that was made for the file as it is keeps them.
   bool infer_custom(OperatorRef ref, const ShapeQuery& query) {
-    const auto shapes =
-        request_.needed == ShapesNeeded::nowhere ? std::nullopt : custom_output_shapes(query);
+    if (request_.needed == ShapesNeeded::nowhere) return false;
+    auto shapes = custom_output_shapes(query);
+    if (!shapes) shapes = signal_output_shapes(query);
     for (std::size_t i = 0; shapes && i < shapes->size(); ++i)
       assign({ref.subgraph, graph_[ref].outputs[i]}, narrowed((*shapes)[i]));
     return shapes.has_value();

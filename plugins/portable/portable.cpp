@@ -17,7 +17,7 @@ constexpr Record kRunByHost[] = {
 const Record* find_record(const sdk::Operator& op) {
   if (op.name() == "CUSTOM") {
     for (const std::span<const Record> family :
-         {custom_records(), irregular_custom_records(), hop_records()}) {
+         {custom_records(), irregular_custom_records(), hop_records(), signal_records()}) {
       const auto found = std::ranges::find(family, op.custom_name(), &Record::name);
       if (found != family.end()) return &*found;
     }

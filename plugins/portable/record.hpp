@@ -38,5 +38,6 @@ std::span<const Record> movement_records();
 std::span<const Record> volume_records();
 std::span<const Record> hop_records();
 std::span<const Record> custom_records();  // These go by custom name.
+std::span<const Record> signal_records();  // So do these.
 
 }  // namespace toolkit::plugins::portable

@@ -1,25 +1,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "plugins/options/custom_options.hpp"
+#include "plugins/options/signal_operands.hpp"
 #include "plugins/reference/tflm_record.hpp"
 
 namespace toolkit::plugins::tflm {
 namespace {
-
-std::int64_t signed_product(std::initializer_list<std::int64_t> factors) {
-  return static_cast<std::int64_t>(product(factors));
-}
-
-/// It returns how many signals run side by side: the product of all but the last `inner`
-/// dimensions.
-std::int64_t streams(const sdk::Tensor& input, int inner) {
-  require(input.rank() >= inner && input.elements() > 0,
-          "the input is empty or has too few dimensions");
-  std::int64_t count = 1;
-  for (int axis = 0; axis + inner < input.rank(); ++axis) count *= input.dim(axis);
-  return count;
-}
 
 /// The Signal library's ring buffer stores each int16 twice.
 std::uint64_t ring_bytes(std::int64_t capacity, const Memory& memory) {
@@ -30,12 +16,6 @@ void keep_rings(const sdk::Operator& op, std::int64_t capacity, Memory& memory) 
   const std::int64_t count = streams(op.input(0), 1);
   memory.keep_each("ring_pointers", 2, product({count, memory.pointer()}));
   memory.keep_each("rings", count, ring_bytes(capacity, memory));
-}
-
-void require_size(const sdk::Tensor& tensor, std::int64_t elements, const std::string& which) {
-  require(tensor.elements() == elements,
-          which + " must have " + std::to_string(elements) + " elements",
-          "export it with fixed shapes");
 }
 
 /// The option T, and not the operands, chooses the kernel.
@@ -58,9 +38,7 @@ void delay(const sdk::Operator& op, Memory& memory) {
 void energy(const sdk::Operator& op, Memory& /*memory*/) {
   const CustomOptions options(op);
   options.starting_with({"end_index", "start_index"});
-  require(
-      options.count("end_index", 0) <= std::min(op.input(0).elements() / 2, op.output().elements()),
-      "end_index lies past the end of an operand");
+  energy_end(op, options);
 }
 
 void framer(const sdk::Operator& op, Memory& memory) {
@@ -77,31 +55,21 @@ void stacker(const sdk::Operator& op, Memory& memory) {
   const CustomOptions options(op);
   options.starting_with(
       {"num_channels", "stacker_left_context", "stacker_right_context", "stacker_step"});
-  const std::int64_t frames =
-      options.count("stacker_left_context", 0) + 1 + options.count("stacker_right_context", 0);
-  const std::int64_t capacity = signed_product({frames, options.count("num_channels")});
-  require(options.count("stacker_step") <= frames, "stacker_step must not exceed the frames");
-  require_size(op.input(0), options.count("num_channels"), "the input");
-  require_size(op.output(), capacity, "the output");
-  memory.keep("ring", ring_bytes(capacity, memory));
+  memory.keep("ring", ring_bytes(stacked_size(op, options), memory));
 }
 
 void overlap_add(const sdk::Operator& op, Memory& memory) {
   require_typed_options(op, "frame_step");
   const sdk::Tensor input = op.input(0);
   const std::int64_t count = streams(input, 2);
-  const std::int64_t step = CustomOptions(op).count("frame_step");
-  require(step <= input.dim(-1), "frame_step must not exceed the size of a frame");
-  require_size(op.output(), count * input.dim(-2) * step, "the output");
+  overlap_step(op);
   memory.keep("frame_pointers", product({count, memory.pointer()}));
   memory.keep_each("frames", count, input.dim(-1) * element_bytes(input.type()));
 }
 
 void filter_bank(const sdk::Operator& op, Memory& memory) {
-  const std::int64_t channels =
-      CustomOptions(op).starting_with({"num_channels"}).count("num_channels");
-  require_size(op.output(), channels, "the output");
-  memory.keep("sums", product({8, channels + 1}));
+  CustomOptions(op).starting_with({"num_channels"});
+  memory.keep("sums", product({8, filter_bank_channels(op) + 1}));
 }
 
 void filter_bank_log(const sdk::Operator& op, Memory& memory) {
@@ -111,6 +79,7 @@ void filter_bank_log(const sdk::Operator& op, Memory& memory) {
 
 void pcan(const sdk::Operator& op, Memory& memory) {
   CustomOptions(op).starting_with({"snr_shift"});
+  require_noise_and_gains(op);
   same_size(op, memory);
 }
 
@@ -125,42 +94,23 @@ void spectral_subtraction(const sdk::Operator& op, Memory& memory) {
   options.starting_with({"alternate_one_minus_smoothing", "alternate_smoothing", "clamping",
                          "min_signal_remaining", "num_channels", "one_minus_smoothing", "smoothing",
                          "smoothing_bits", "spectral_subtraction_bits"});
-  const std::int64_t channels = options.count("num_channels");
-  for (const sdk::Tensor& operand : {op.input(0), op.output(0), op.output(1)}) {
-    require_size(operand, channels, "each operand");
-  }
-  memory.keep("noise", product({4, channels}));
+  memory.keep("noise", product({4, denoised_channels(op, options)}));
 }
 
 /// KissFFT's state is two headers, then complex twiddles and work space for half the length.
 /// This returns the length.
-std::int64_t keep_fft_state(const sdk::Operator& op, Memory& memory) {
+std::int64_t keep_fft_state(const sdk::Operator& op, bool is_inverse, Memory& memory) {
   require_typed_options(op, "fft_length");
-  const std::int64_t length = CustomOptions(op).count("fft_length");
-  require(length % 2 == 0, "fft_length must be even");
-  const std::int64_t half = length / 2;
-  std::int64_t rest = half;
-  for (const int radix : {2, 3, 5}) {
-    while (rest % radix == 0) rest /= radix;
-  }
-  require(half > 1 && rest == 1,
-          "TFLM's FFT needs a heap unless fft_length is above 2 and has no prime factor above 5",
-          "use a power of two");
+  const std::int64_t half = fft_spans(op, is_inverse).front();
   const std::uint64_t headers = 3 * memory.pointer() + 264;
   memory.keep("fft_state", headers + 2 * element_bytes(op.input(0).type()) * (half + half * 3 / 2));
-  return length;
+  return 2 * half;
 }
 
-void inverse_fft(const sdk::Operator& op, Memory& memory) {
-  const std::int64_t length = keep_fft_state(op, memory);
-  require(op.input(0).dim(-1) == length + 2, "a spectrum must have fft_length + 2 values");
-  require_size(op.output(), streams(op.input(0), 1) * length, "the output");
-}
+void inverse_fft(const sdk::Operator& op, Memory& memory) { keep_fft_state(op, true, memory); }
 
 void fft(const sdk::Operator& op, Memory& memory) {
-  const std::int64_t length = keep_fft_state(op, memory);
-  require(op.input(0).dim(-1) <= length, "a frame must not be longer than fft_length");
-  require_size(op.output(), signed_product({streams(op.input(0), 1), length + 2}), "the output");
+  const std::int64_t length = keep_fft_state(op, false, memory);
   memory.scratch("padded_frame", length * element_bytes(op.input(0).type()));
 }
 

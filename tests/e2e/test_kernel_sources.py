@@ -15,6 +15,7 @@ from support.model import Model, Subgraph, Tensor
 from support.network import Network
 from support.operator_samples import circle_samples, sample_operators
 from support.paths import ROOT
+from support.signal_operators import signal_samples
 
 AS_GIVEN = ["--strategy", "greedy-by-size"]
 
@@ -35,7 +36,7 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
 
     for dtype in ("float32", "int8", "uint8", "int16", "int32", "int64", "float16", "bool"):
         operators = sample_operators(dtype) + (
-            custom_samples() + hybrid_samples() if dtype == "float32" else []
+            custom_samples() + signal_samples() + hybrid_samples() if dtype == "float32" else []
         )
         steps = cli.plan(model_of(operators, tmp_path), "mcu", "--allow-unsupported", *AS_GIVEN)
         for step in steps["steps"]:

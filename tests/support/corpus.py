@@ -56,7 +56,6 @@ PLANNED_FOR_TFLM = [model for model in TFLITE if model not in UNSAFE_ON_TFLM]
 # What `toolkit run` refuses, each with an operator that the refusal must name.
 REFUSED = {
     "tflm_person_detect_vela": "ethos-u",
-    "tflm_audio_preprocessor_int8": "SignalWindow",
 }
 RUNNABLE = [model for model in TFLITE if model.stem not in REFUSED]
 

@@ -19,7 +19,7 @@ def _stored(samples: NDArray[Any], encoding: str, bits: int) -> bytes:
     if encoding.startswith("float"):
         return samples.astype(encoding).tobytes()
     steps = np.round(samples * 2.0 ** (bits - 1)).astype("<i8") + (128 if bits == 8 else 0)
-    return steps.reshape(-1, 1).view("uint8")[:, : bits // 8].tobytes()
+    return bytes(steps.reshape(-1, 1).view("uint8")[:, : bits // 8].tobytes())
 
 
 def encode(

@@ -142,7 +142,7 @@ TEST_SUITE("mcu") {
     b.op(OpCode::CUSTOM, {b.input({8}, int16)}, {514}, {}, int16);
     make_custom(b, "SignalRfft", {{"T", 7}, {"fft_length", 512}});
     CHECK(sizes_of(ask_mcu(b).scratch) == Sizes{1024});
-    CHECK_FALSE(ask_mcu(b, kNative).supported());
+    CHECK(ask_mcu(b, kNative).kernel == "tkp_rfft_s16");
     make_custom(b, "SignalRfft", {{"T", 7}, {"fft_length", -2}});
     CHECK(cause(b) == "its option fft_length is missing or out of range");
     b.subgraph.operators[0].custom_options = bytes_of("not a map");

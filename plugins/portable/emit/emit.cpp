@@ -97,6 +97,14 @@ KernelSources::Needs source_needs() {
       {"tkp_keep_rows.c", {"tkp_hops.h"}},
       {"tkp_part_sums.c", {"tkp_hops.h", "tkp_kind.h"}},
 
+      {"tkp_complex.h", {"tkp_kind.h"}},
+      {"tkp_fft.h", {"tkp_call.h"}},
+      {"tkp_fft.c", {"tkp_fft.h", "tkp_complex.h"}},
+      {"tkp_frames.h", {"tkp_call.h"}},
+      {"tkp_frames.c", {"tkp_frames.h", "tkp_kind.h"}},
+      {"tkp_spectrum.h", {"tkp_call.h"}},
+      {"tkp_spectrum.c", {"tkp_spectrum.h", "tkp_math.h"}},
+
       {"tkp_volume.h", {"tkp_window.h"}},
       {"tkp_volume.c", {"tkp_volume.h", "tkp_math.h"}},
   };

@@ -12,6 +12,7 @@ void count_work(const sdk::Operator& op, const Layer& layer, bool by_rows, costs
   count_move_work(counting);
   count_hop_work(counting);
   count_hybrid_work(counting);
+  count_signal_work(counting);
   count_volume_work(counting);
 }
 

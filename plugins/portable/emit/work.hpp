@@ -35,6 +35,7 @@ void count_irregular_work(const Counting& counting);
 void count_layer_work(const Counting& counting);
 void count_map_work(const Counting& counting);
 void count_move_work(const Counting& counting);
+void count_signal_work(const Counting& counting);
 void count_volume_work(const Counting& counting);
 
 }  // namespace toolkit::plugins::portable

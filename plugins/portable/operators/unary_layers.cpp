@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "plugins/portable/kernels/tkp_move.h"
 #include "plugins/portable/operators/elementwise.hpp"
 #include "plugins/portable/operators/hybrid.hpp"
 
@@ -323,6 +324,14 @@ LayerPointer build_conversion(const Operator& op, const Values&, Kernel& kernel)
   const bool is_cast = op.name() == "CAST";
   if (op.name() == "DEQUANTIZE") return dequantize(op, kernel);
   if (!is_cast && input.type() == TK_FLOAT32) return quantize(op, kernel);
+  // A front end casts a whole spectrum to int32 and back, which changes no bit.
+  if (constexpr Types kWords{TK_INT32, TK_UINT32};
+      is_cast && input.type() != output.type() && kWords.has(input.type()) &&
+      kWords.has(output.type()) && input.size() == output.size()) {
+    auto copy = TKP_LAYER_OF(op, "tkp_move.c", tkp_copy_params, tkp_copy);
+    TKP_SET(copy, bytes, static_cast<std::int64_t>(input.size()));
+    return copy;
+  }
   MapLayer layer = map_layer(
       op, is_cast ? MapKernel TKP_KERNEL(tkp_cast) : MapKernel TKP_KERNEL(tkp_requantize), kernel);
   TKP_SET(layer, from, conversion_type(input));
