@@ -248,6 +248,11 @@ Sound read_sound(const Bytes& file, const Tensor& input, std::vector<std::string
           std::round(static_cast<double>(wav.length()) * 100 / wav.sample_rate) / 100, " s)",
           wav.channels == 1 ? "" : cat(" in each of ", wav.channels, " channels"));
   if (wav.is_cut_short) warnings.emplace_back("it ends before the size that its header gives");
+  if (wav.uncounted_bytes != 0) {
+    warnings.push_back(
+        cat("it goes on for ", counted(wav.uncounted_bytes, "byte"),
+            " after the size that its header gives, and the model gets none of that"));
+  }
 
   with_context(mismatch(sound.description, input), [&] {
     const Shape axes = squeezed(input.shape);

@@ -215,7 +215,7 @@ Bytes convert_sound_for(const Tensor& tensor, const Wav& wav, std::size_t length
   const Number full_scale = (stored.most - stored.least + 1) / 2;
   const std::size_t mixed = wav.channels / channels;
   std::vector<std::uint8_t> bytes;
-  std::size_t clamped = 0;
+  std::size_t beyond = 0;
   for (std::size_t i = 0; i < length * channels; ++i) {
     const std::size_t index = i / channels;
     double real = 0;
@@ -224,17 +224,17 @@ Bytes convert_sound_for(const Tensor& tensor, const Wav& wav, std::size_t length
     real /= static_cast<double>(mixed);
     if (!(std::abs(real) <= std::numeric_limits<float>::max()))
       throw InputError("sample ", grouped(index), " is ", real);
+    if (std::abs(real) > 1) ++beyond;
     if (!is_pcm) {
       append_element(bytes, static_cast<float>(real));
       continue;
     }
-    if (std::abs(real) > 1) ++clamped;
     const Number value = std::round(real * full_scale) + stored.least + full_scale;
     append_integer(bytes, tensor.type, std::clamp(value, stored.least, stored.most));
   }
-  if (clamped != 0) {
-    warnings.push_back(cat(grouped(clamped), " of ", counted(length * channels, "sample"),
-                           " lie outside -1 to 1, and were clamped"));
+  if (beyond != 0) {
+    warnings.push_back(cat(grouped(beyond), " of ", counted(length * channels, "sample"),
+                           " lie outside -1 to 1", is_pcm ? ", and were clamped" : ""));
   }
   const Bytes samples(std::move(bytes));
   return is_pcm || !is_quantized(tensor) ? samples

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ constexpr std::size_t kChunkHeaderBytes = 8;
 /// A program that writes to a pipe cannot go back to fill in a size. It leaves 0, or about 2^31 or
 /// 2^32.
 constexpr std::uint64_t kLeastOpenSize = 0x7FFF0000;
+constexpr std::size_t kLongestTrailer = 16384;
 
 constexpr std::uint64_t kPcmFormat = 1;
 constexpr std::uint64_t kFloatFormat = 3;
@@ -45,10 +47,51 @@ bool starts_with_whole_chunk(std::string_view rest) {
   return starts_with_chunk(rest) && little_endian(rest, 4, 4) <= rest.size() - kChunkHeaderBytes;
 }
 
+/// A byte should pad a chunk of an odd size. Some programs leave it out, and some make it a letter.
+std::size_t padding_after(std::size_t size, std::string_view rest) {
+  if (size % 2 == 0 || rest.empty() || starts_with_whole_chunk(rest)) return 0;
+  return starts_with_chunk(rest) && !starts_with_chunk(rest.substr(1)) ? 0 : 1;
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return text.starts_with(name); });
+}
+
+bool starts_with_header(std::string_view rest) {
+  return rest.size() >= kRiffHeaderBytes && rest.substr(8, 4) == "WAVE" &&
+         starts_with_any(rest, {"RIFF", "RF64"});
+}
+
+/// After the samples, a program that writes to a pipe may still send tags, and the header that it
+/// meant to put at the start. GStreamer sends both.
+bool is_trailer(std::string_view rest) {
+  while (starts_with_any(rest, {"LIST", "cue ", "id3 "}) && starts_with_whole_chunk(rest)) {
+    const std::size_t size = little_endian(rest, 4, 4);
+    rest.remove_prefix(kChunkHeaderBytes + size);
+    rest.remove_prefix(padding_after(size, rest));
+  }
+  return rest.empty() ||
+         (starts_with_header(rest) && rest.substr(rest.size() - kChunkHeaderBytes, 4) == "data");
+}
+
+/// Returns the size of the samples at the start of `rest`, where the header leaves it open.
+std::size_t size_before_trailer(std::string_view rest) {
+  std::size_t size = rest.size() - std::min(rest.size(), kLongestTrailer);
+  while (!is_trailer(rest.substr(size))) ++size;
+  return size;
+}
+
+/// Returns whether what follows the samples may be more of them, as when a recorder lost its power
+/// before it updated the header, or two files were joined.
+bool may_be_sound(std::string_view rest) {
+  if (starts_with_header(rest)) return !is_trailer(rest);
+  return rest.find_first_not_of('\0') != std::string_view::npos && !starts_with_whole_chunk(rest) &&
+         !starts_with_any(rest, {"TAG", "ID3", "APETAGEX"});
+}
+
 void check_is_wav(std::string_view file) {
   if (file.empty()) throw InputError("it is empty");
-  const bool is_wave = file.size() >= kRiffHeaderBytes && file.substr(8, 4) == "WAVE";
-  if (is_wave && (file.starts_with("RIFF") || file.starts_with("RF64"))) return;
+  if (starts_with_header(file)) return;
   constexpr std::pair<std::string_view, const char*> kOthers[] = {
       {"RIFX", "a big-endian WAV file"}, {"fLaC", "a FLAC file"},
       {"OggS", "an Ogg file"},           {"ID3", "an MP3 file"},
@@ -56,7 +99,9 @@ void check_is_wav(std::string_view file) {
   for (const auto& [magic, name] : kOthers) {
     if (file.starts_with(magic)) throw InputError("it is ", name, "; ", kConvert);
   }
-  throw InputError("it does not start with the header of a WAV file");
+  if (file.find("ftyp") == 4) throw InputError("it is an MP4 or M4A file; ", kConvert);
+  throw InputError("it does not start with the header of a WAV file. If it is bare samples, name ",
+                   "it .bin; otherwise ", kConvert);
 }
 
 std::string name_of_format(std::uint64_t format) {
@@ -118,6 +163,7 @@ Wav parse_wav(const Bytes& file) {
   std::optional<Wav> wav;
   std::optional<Bytes> data;
   bool is_cut_short = false;
+  std::size_t uncounted_bytes = 0;
   std::uint64_t long_data_size = 0;  // RF64 states it in a chunk of its own.
   for (std::size_t at = kRiffHeaderBytes; !(wav && data) && starts_with_chunk(text.substr(at));) {
     const std::string_view name = text.substr(at, 4);
@@ -126,21 +172,24 @@ Wav parse_wav(const Bytes& file) {
     const std::string_view rest = text.substr(at);
     if (name == "data") {
       if (size == UINT32_MAX && long_data_size != 0) size = long_data_size;
-      if (size == 0 && !starts_with_whole_chunk(rest)) size = rest.size();
-      is_cut_short = size > rest.size() && size < kLeastOpenSize;
+      const bool is_open =
+          size == 0 ? !starts_with_whole_chunk(rest) : size > rest.size() && size >= kLeastOpenSize;
+      if (is_open) size = size_before_trailer(rest);
+      is_cut_short = size > rest.size();
     }
     const std::string_view chunk = rest.substr(0, size);
     if (name == "data") data = file.slice(at, chunk.size());
     if (name == "fmt ") wav = read_format(chunk);
     if (name == "ds64" && chunk.size() >= 16) long_data_size = little_endian(chunk, 8, 8);
     at += chunk.size();
-    // A byte should pad a chunk of an odd size, but some programs leave it out.
-    if (size % 2 != 0 && at < text.size() && !starts_with_chunk(text.substr(at))) ++at;
+    at += padding_after(chunk.size(), text.substr(at));
+    if (name == "data" && may_be_sound(text.substr(at))) uncounted_bytes = text.size() - at;
   }
   if (!wav || !data)
     throw InputError("it has no '", wav ? "data" : "fmt", "' chunk, so it is damaged or cut short");
   wav->data = *data;
   wav->is_cut_short = is_cut_short;
+  wav->uncounted_bytes = uncounted_bytes;
   if (wav->length() == 0) throw InputError("it holds no samples");
   return *wav;
 }

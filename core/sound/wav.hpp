@@ -13,8 +13,9 @@ struct Wav {
   std::size_t channels = 1;
   std::size_t sample_bytes = 2;
   bool is_float = false;
-  bool is_cut_short = false;  // The header promises more samples than the file has.
-  Bytes data;                 // The channels are interleaved.
+  bool is_cut_short = false;        // The header promises more samples than the file has.
+  std::size_t uncounted_bytes = 0;  // They follow the samples, and may be more of them.
+  Bytes data;                       // The channels are interleaved.
 
   /// Returns the samples in each channel. A parsed file has at least one.
   std::size_t length() const { return data.size() / (channels * sample_bytes); }

@@ -57,6 +57,8 @@ RF64 = wav.encode(
     after=wav.chunk(b"LIST", bytes(30)),
     open_size=0xFFFFFFFF,
 )
+TAGS = wav.chunk(b"LIST", b"INFO" + wav.chunk(b"ISFT", b"a recorder"))
+PIPED = wav.encode(REAL, open_size=0x7FFF0000)
 FORMS = {
     **{encoding: wav.encode(REAL, encoding) for encoding in wav.ENCODINGS},
     **{f"extensible {e}": wav.encode(REAL, e, extensible=True) for e in ("pcm24", "float32")},
@@ -64,6 +66,12 @@ FORMS = {
         REAL, "pcm8", before=wav.chunk(b"LIST", b"odd"), after=wav.chunk(b"id3 ", bytes(40))
     ),
     "no padding": wav.encode(REAL, before=wav.chunk(b"LIST", b"odd", 3)),
+    "a space for padding": wav.encode(REAL, before=wav.chunk(b"LIST", b"odd ", 3)),
+    "piped without padding": wav.encode(REAL, before=wav.chunk(b"LIST", b"odd", 3), open_size=0),
+    "piped with tags": PIPED + TAGS,
+    "piped with the header again": PIPED + wav.chunk(b"cue ", bytes(4)) + TAGS + CLEAN[:44],
+    "an id3v1 tag": CLEAN + b"TAG" + b" " * 125,
+    "zeros to the end of a sector": CLEAN.ljust(512, b"\0"),
     "data first": CLEAN[:12] + CLEAN[36:] + CLEAN[12:36],
     "rf64": b"RF64" + RF64[4:],
     **{f"piped {n:x}": wav.encode(REAL, open_size=n) for n in (0, 0x7FFFF000, 0xFFFFFFFF)},
@@ -99,6 +107,25 @@ def test_finer_samples_are_rounded_and_louder_ones_clamped(run):
     assert "1 of 4 samples lie outside -1 to 1" in printed
 
 
+def test_floats_on_the_scale_of_integers_get_a_warning(run):
+    got, printed = run(wav.encode(PCM, "float32"), dtype="float32")
+    assert got.tolist() == [PCM.tolist()]
+    assert "8 of 9 samples lie outside -1 to 1" in printed
+
+
+def test_samples_that_spell_a_chunk_s_name_stay_samples(run):
+    spelled = b"LIST" + struct.pack("<I", 2) + bytes([1, 2, 3, 4])
+    got = run(PIPED + spelled, [15])[0]
+    assert got.tobytes() == PCM.tobytes() + spelled
+
+
+@pytest.mark.parametrize(("more", "count"), [(PCM.tobytes(), 18), (CLEAN, 62)])
+def test_sound_that_the_header_does_not_count_gets_a_warning(run, more, count):
+    got, printed = run(CLEAN + more)
+    assert got.tolist() == [PCM.tolist()]
+    assert f"goes on for {count} bytes after the size" in printed
+
+
 def test_channels_go_where_the_input_has_them(run):
     file = wav.encode(STEREO)
     assert run(file, [1, 9, 2], "float32")[0].tolist() == [STEREO.tolist()]
@@ -130,6 +157,8 @@ def test_a_file_that_is_cut_short_is_filled_up_with_warnings(run):
     [
         (b"", "it is empty"),
         (b"ID3\4" + bytes(60), "an MP3 file"),
+        (b"\0\0\0\x18ftypM4A " + bytes(60), "an MP4 or M4A file; convert it"),
+        (PCM.tobytes(), "If it is bare samples, name it .bin"),
         (CLEAN[:30], "'fmt' chunk is too short"),
         (CLEAN[:36], "no 'data' chunk"),
         (patched(CLEAN, 20, "<H", 7), "mu-law"),
