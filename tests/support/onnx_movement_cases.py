@@ -170,6 +170,35 @@ def _control_flow() -> Iterator[tuple[str, Case]]:
         yield f"scan_{'backwards' if back else 'forwards'}", Case([scan], {"start": row})
 
 
+def _sequences() -> Iterator[tuple[str, Case]]:
+    shuffle = [
+        node("SplitToSequence", "x four", "parts", axis=-1),
+        node("SequenceAt", "parts last", "short"),
+        node("SequenceInsert", "parts short zero", "more"),
+        node("SequenceErase", "more", "fewer"),
+        node("ConcatFromSequence", "fewer", axis=3),
+    ]
+    yield "sequence_of_parts", Case(shuffle, {"four": 4, "last": -1, "zero": 0})
+
+    turn = [
+        node("SequenceAt", "rows turn", "row"),
+        node("Relu", "row", "item"),
+        node("SequenceInsert", "list item", "longer"),
+        node("Identity", "alive", "again"),
+    ]
+    body = _body(turn, "again", turn=0, alive=True)
+    body.input.append(helper.make_tensor_sequence_value_info("list", TensorProto.FLOAT, None))
+    body.output.append(helper.make_tensor_sequence_value_info("longer", TensorProto.FLOAT, None))
+    appending = [
+        node("SplitToSequence", "x", "rows", axis=2, keepdims=0),
+        node("SequenceLength", "rows", "count"),
+        node("SequenceConstruct", "start", "begun"),
+        node("Loop", "count yes begun", "full", body=body),
+        node("ConcatFromSequence", "full", axis=-1, new_axis=1),
+    ]
+    yield "sequence_in_a_loop", Case(appending, {"yes": True, "start": floats(1, 4, 6)})
+
+
 def calling_functions() -> onnx.ModelProto:
     """One local function calls another, and passes an attribute on."""
 
@@ -192,4 +221,4 @@ def calling_functions() -> onnx.ModelProto:
     return model
 
 
-CASES = dict([*_margins(), *_copies(), *_indexed(), *_control_flow()])
+CASES = dict([*_margins(), *_copies(), *_indexed(), *_control_flow(), *_sequences()])

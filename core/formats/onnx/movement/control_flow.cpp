@@ -1,12 +1,19 @@
 // A branch on a constant leaves only one side, and loops are laid out turn by turn.
 #include <algorithm>
 
+#include "core/formats/onnx/movement/indices.hpp"
 #include "core/formats/onnx/movement/table.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
 
 namespace toolkit::onnx::movement {
 namespace {
+
+void check_turns(std::int64_t count) {
+  constexpr std::int64_t kMostTurns = 10'000;
+  if (count > kMostTurns)
+    throw Refusal("it has more turns than the limit of ", grouped(kMostTurns));
+}
 
 std::int64_t only_integer(const Builder& builder, const Value& constant) {
   return integers_of(builder.reshape(constant, {}))[0];
@@ -15,6 +22,12 @@ std::int64_t only_integer(const Builder& builder, const Value& constant) {
 void check_is_present(const Values& results) {
   if (std::ranges::any_of(results, &Value::is_absent))
     throw InputError("its subgraph gives an input that is left out");
+}
+
+/// A sequence is a list of one builder's values.
+void check_can_cross_a_branch(const Value& value) {
+  if (value.is_sequence())
+    throw Refusal("its condition is computed, and it takes or gives a sequence");
 }
 
 struct Side {
@@ -29,6 +42,7 @@ Side side_of_branch(const Node& node, const proto::Graph& body, const Bindings& 
     bindings.emplace_back(name, builder.add_input(name, {value.type}, value.shape));
   Values results = node.convert_graph(builder, body, bindings);
   check_is_present(results);
+  std::ranges::for_each(results, check_can_cross_a_branch);
   for (std::size_t i = 0; i < results.size(); ++i)
     builder.add_output(body.outputs[i].name, results[i]);
   return {builder.finish(), std::move(results)};
@@ -47,17 +61,11 @@ Values turn_of(const Node& node, const proto::Graph& body, const Values& inputs)
   return results;
 }
 
-/// Joins what each turn gave along a new axis.
-Value stacked_turns(Builder& builder, Values turns, std::int64_t asked) {
+Value stacked_turns(Builder& builder, Values turns, std::int64_t axis) {
   if (turns.empty()) throw Refusal("it has no turn, so the shapes of its results are unknown");
-  const std::size_t axis = axis_among(asked, turns[0].rank() + 1);
-  for (Value& turn : turns) {
-    Extents shape = turn.shape;
-    if (shape.size() < axis) throw InputError("its turns give results of different ranks");
-    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
-    turn = builder.reshape(turn, shape);
-  }
-  return concatenate(builder, std::move(turns), axis);
+  if (std::ranges::any_of(turns, &Value::is_sequence))
+    throw InputError("each turn gives a sequence, where a tensor belongs");
+  return stacked(builder, std::move(turns), axis);
 }
 
 /// Returns an attribute of Scan that has a number for each of `count` tensors.
@@ -80,6 +88,7 @@ Values branch(Node& node) {
 
   require_type(condition, {ElementType::boolean});
   Bindings passed = node.captures();
+  for (const auto& [name, value] : passed) check_can_cross_a_branch(value);
   std::erase_if(passed, [](const auto& binding) { return !binding.second.is_computed(); });
   const Side first = side_of_branch(node, yes, passed);
   const Side second = side_of_branch(node, no, passed);
@@ -106,8 +115,8 @@ Values loop(Node& node) {
   const std::int64_t most =
       node.has_input(0) ? only_integer(builder, node.constant_input(0)) : INT64_MAX;
   // The body takes the number of the turn, and gives back all the rest.
-  Values state = node.inputs(2);
-  state.insert(state.begin(), has_condition ? node.input(1) : scalar(ElementType::boolean, 1));
+  Values state{has_condition ? node.input(1) : scalar(ElementType::boolean, 1)};
+  for (std::size_t i = 2; i < node.input_count(); ++i) state.push_back(node.tensor_or_sequence(i));
   if (body.outputs.size() < state.size()) throw InputError("its body has too few outputs");
   std::vector<Values> scanned(body.outputs.size() - state.size());
   for (std::int64_t turn = 0; turn < most; ++turn) {
@@ -117,6 +126,7 @@ Values loop(Node& node) {
       if (has_condition) break;
       throw Refusal("its body ends it, but it has no condition as an input");
     }
+    check_turns(turn + 1);
     Values inputs = state;
     inputs.insert(inputs.begin(), integer_constant(ElementType::int64, {}, {turn}));
     const Values results = turn_of(node, body, inputs);
@@ -150,14 +160,14 @@ Values scan(Node& node) {
     return axis_among(input_axes[i], sequences[i].rank());
   };
   const std::int64_t steps = sequences[0].shape[axis_of(0)];
+  check_turns(steps);
   for (std::int64_t step = 0; step < steps; ++step) {
     Values inputs = state;
     for (std::size_t i = 0; i < sequences.size(); ++i) {
-      Extents shape = sequences[i].shape;
-      if (shape[axis_of(i)] != steps) throw InputError("its sequences differ in length");
-      shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis_of(i)));
-      const Stretch one{reads_back[i] != 0 ? steps - 1 - step : step, 1};
-      inputs.push_back(builder.reshape(slice(builder, sequences[i], axis_of(i), one), shape));
+      if (sequences[i].shape[axis_of(i)] != steps)
+        throw InputError("its sequences differ in length");
+      const std::int64_t place = reads_back[i] != 0 ? steps - 1 - step : step;
+      inputs.push_back(taken_at(builder, sequences[i], axis_of(i), place));
     }
     const Values results = turn_of(node, body, inputs);
     std::copy_n(results.begin(), state.size(), state.begin());

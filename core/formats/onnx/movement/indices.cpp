@@ -76,6 +76,23 @@ Value part_covered(Builder& builder, const Value& data, const Value& indices, st
   return slice(builder, data, stretches);
 }
 
+Value taken_at(Builder& builder, const Value& value, std::size_t axis, std::int64_t place) {
+  Extents shape = value.shape;
+  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
+  return builder.reshape(slice(builder, value, axis, {place, 1}), shape);
+}
+
+Value stacked(Builder& builder, Values parts, std::int64_t new_axis) {
+  const std::size_t axis = axis_among(new_axis, parts.at(0).rank() + 1);
+  for (Value& part : parts) {
+    Extents shape = part.shape;
+    if (shape.size() < axis) throw InputError("it joins tensors of different ranks");
+    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
+    part = builder.reshape(part, shape);
+  }
+  return concatenate(builder, std::move(parts), axis);
+}
+
 Value zero_like(const Value& value) {
   if (!value.is_quantized())
     return {.type = value.type,

@@ -1,4 +1,4 @@
-// Arithmetic on indices, which may be constants or computed. This file is private to its folder.
+// What several converters do with indices and axes. This file is private to its folder.
 #pragma once
 
 #include "core/formats/onnx/values/builder.hpp"
@@ -27,6 +27,12 @@ Value from_rows(Builder& builder, const Value& rows, const Extents& shape, std::
 
 /// Returns the part of `data` that `indices` of its rank cover, with all of `axis`.
 Value part_covered(Builder& builder, const Value& data, const Value& indices, std::size_t axis);
+
+/// Returns what lies at one place of an axis, without that axis.
+Value taken_at(Builder& builder, const Value& value, std::size_t axis, std::int64_t place);
+
+/// Joins one part or more along a new axis, which may count from the end.
+Value stacked(Builder& builder, Values parts, std::int64_t new_axis);
 
 /// Returns the scalar that stands for 0 in the value's encoding.
 Value zero_like(const Value& value);

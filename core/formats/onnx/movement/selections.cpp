@@ -90,8 +90,8 @@ Values one_hot(Node& node) {
   check_shape({depth});
   if (indices.type != int32) indices = cast(builder, indices, int64);
   if (node.opset() >= 11) indices = from_the_start(builder, indices, {depth});
-  const Value off = builder.reshape(slice(builder, values, 0, {0, 1}), {});
-  const Value on = builder.reshape(slice(builder, values, 0, {1, 1}), {});
+  const Value off = taken_at(builder, values, 0, 0);
+  const Value on = taken_at(builder, values, 0, 1);
 
   // TFLM has no ONE_HOT.
   Extents shape = indices.shape;

@@ -28,6 +28,10 @@ Converter scatter_elements, scatter_into_cache, scatter_tuples;
 // These are in selections.cpp.
 Converter eye_like, one_hot, reverse_sequence, top_k, triangle;
 
+// These are in sequences.cpp.
+Converter concat_from_sequence, sequence_at, sequence_construct, sequence_empty, sequence_erase,
+    sequence_insert, sequence_length, split_to_sequence;
+
 // These are in control_flow.cpp.
 Converter branch, loop, scan;
 

@@ -7,7 +7,7 @@
 
 namespace toolkit::onnx::movement {
 
-Values identity(Node& node) { return {node.input(0)}; }
+Values identity(Node& node) { return {node.tensor_or_sequence(0)}; }
 
 Values dropout(Node& node) {
   node.ignore("seed");

@@ -113,6 +113,7 @@ class Importer {
     try {
       const auto [value, is_guess] = scope.at(name);
       if (is_guess) return;
+      if (value.is_sequence()) throw Refusal("only tensors are supported");
       const proto::ValueInfo* info = scope.flow[name].info;
       if (info != nullptr && info->data_type != 0 &&
           element_type_of(info->data_type) != value.type) {
@@ -192,6 +193,7 @@ class Importer {
       const std::string_view name = node.output_name(i);
       Value value = results[i];
       if (scope.flow[name].is_cut && !is_guess) {
+        if (value.is_sequence()) throw UsageError("--from: ", in_quotes(name), " is a sequence");
         if (value.is_constant()) {
           throw UsageError("--from: ", in_quotes(name),
                            " follows from shapes and constants alone, so it cannot be an input");
@@ -243,8 +245,11 @@ class Importer {
       throw InputError("it has more inputs than its function");
     check_opset(call.function.opsets, body.name);
     Bindings bindings;
-    for (const proto::ValueInfo& input : body.inputs)
-      bindings.emplace_back(input.name, node.optional_input(bindings.size()));
+    for (const proto::ValueInfo& input : body.inputs) {
+      const std::size_t index = bindings.size();
+      bindings.emplace_back(input.name,
+                            node.has_input(index) ? node.tensor_or_sequence(index) : Value());
+    }
     Scope scope{context_, call.scope.builder, flow_of(body), call.function.opsets, nullptr, &call};
     return convert_body(scope, bindings);
   }

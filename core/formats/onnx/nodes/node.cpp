@@ -38,6 +38,12 @@ std::string_view Node::input_name(std::size_t index) const {
 }
 
 Value Node::input(std::size_t index) {
+  Value value = tensor_or_sequence(index);
+  if (value.is_sequence()) throw Refusal("input ", index, " must be a tensor, but is a sequence");
+  return value;
+}
+
+Value Node::tensor_or_sequence(std::size_t index) {
   if (!has_input(index)) throw InputError("input ", index, " is missing");
   ignore_input(index);
   return operands_ ? (*operands_)[index] : scope_->at(node_->inputs[index]).value;

@@ -31,6 +31,8 @@ class Node {
   /// Inputs of one name are one value. It is empty for an input that is left out.
   std::string_view input_name(std::size_t index) const;
   Value input(std::size_t index);
+  /// Only this one may return a sequence.
+  Value tensor_or_sequence(std::size_t index);
   /// Returns an absent value if the node leaves the input out.
   Value optional_input(std::size_t index);
   Values inputs(std::size_t first = 0);

@@ -8,19 +8,19 @@ void RefusalList::add(const std::string& kind, std::string_view name, const std:
   constexpr std::size_t kLongestName = 200;
   ++count_;
   const auto [entry, is_new] = line_of_.try_emplace({kind, reason}, lines_.size());
-  if (is_new) {
-    lines_.push_back({cat(printable(kind), " ", in_quotes(name.substr(0, kLongestName))), reason});
-  } else {
-    ++lines_[entry->second].others;
-  }
+  name = name.substr(0, kLongestName);
+  if (is_new) lines_.push_back({cat(printable(kind), " ", in_quotes(name)), reason});
+  lines_[entry->second].names.emplace(name);
 }
 
 void RefusalList::check_is_empty() const {
   if (lines_.empty()) return;
   std::string text;
-  for (const auto& [first, reason, others] : lines_)
-    text +=
-        cat("\n  ", first, others == 0 ? "" : cat(" and ", grouped(others), " more"), ": ", reason);
+  for (const auto& [first, reason, names] : lines_) {
+    const std::string others =
+        names.size() == 1 ? "" : cat(" and ", grouped(names.size() - 1), " more");
+    text += cat("\n  ", first, others, ": ", reason);
+  }
   throw TargetError("Toolkit cannot convert all of this ONNX model:", text,
                     "\nWith --to TENSOR, only the nodes before that tensor count.");
 }

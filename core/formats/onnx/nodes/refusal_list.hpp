@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ class RefusalList {
   struct Line {
     std::string first;
     std::string reason;
-    std::size_t others = 0;
+    std::set<std::string> names;  // A loop or a function gives the same node many times.
   };
 
   std::vector<Line> lines_;

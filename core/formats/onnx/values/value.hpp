@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -29,9 +30,14 @@ struct Value {
   TensorId tensor = kNoTensor;
   Runs runs;
 
+  /// One of ONNX's sequences has only this. A converter gets none unless it asks for one.
+  using Items = std::vector<std::shared_ptr<const Value>>;
+  std::shared_ptr<const Items> items;
+
+  bool is_sequence() const { return items != nullptr; }
   bool is_constant() const { return data.has_value(); }
   bool is_computed() const { return tensor != kNoTensor; }
-  bool is_absent() const { return !is_constant() && !is_computed(); }
+  bool is_absent() const { return !is_constant() && !is_computed() && !is_sequence(); }
   bool is_quantized() const { return !quantization.scales.empty(); }
   std::size_t rank() const { return shape.size(); }
   std::int64_t elements() const { return product_of(shape); }
