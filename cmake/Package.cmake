@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME toolkit)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION
-  "Plans the memory of .tflite and .circle models, runs them, and writes them as C.")
+  "Plans the memory of .tflite, .onnx and .circle models, runs them, and writes them as C.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "gcc-arm-none-eabi, libnewlib-arm-none-eabi, qemu-system-arm")
 if(TARGET toolkit_plugin_xnnpack)
   string(APPEND CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS ", toolkit-xnnpack")

@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 from single_operators import single_operator_models
 
-from support import cli, flatbuffer, small_models, wav
+from support import cli, flatbuffer, onnx_movement_cases, small_models, wav
 from support.model import Model
+from support.onnx_models import floats, model_of, node
 from support.paths import ROOT
 from support.random_graph import random_model
 from support.transposed_graph import transposed_model
@@ -56,6 +57,43 @@ def models(_bases: list[Path]) -> Seeds:
             # Circle has other names for the options of BATCH_MATMUL.
             circle = i % 8 == 0 and model.subgraphs[0].operators[0].name != "BATCH_MATMUL"
             yield model.to_bytes("circle" if circle else "tflite") + bytes([0, native[1] + 1])
+
+
+def onnx_files(_bases: list[Path]) -> Seeds:
+    for i, case in enumerate(onnx_movement_cases.CASES.values()):
+        yield case.with_input(computed_indices=i % 2 == 0)[0].SerializeToString()
+    yield onnx_movement_cases.calling_functions().SerializeToString()
+    layers = [
+        node("Conv", "x w", "a", pads=[1, 0, 1, 2], strides=[2, 1]),
+        node("BatchNormalization", "a scale shift shift scale", "b"),
+        node("Relu", "b", "c"),
+        node("MaxPool", "c", "d", kernel_shape=[2, 2], ceil_mode=1),
+        node("Resize", ["d", "", "twice"], "e", mode="linear"),
+        node("GlobalAveragePool", "e", "f"),
+        node("Flatten", "f", "g"),
+        node("Gemm", "g dense shift", "h", transB=1),
+        node("Softmax", "h"),
+    ]
+    steps = [
+        node("QuantizeLinear", "x step zero", "q"),
+        node("DequantizeLinear", "q step zero", "r"),
+        node("DequantizeLinear", "codes scale", "k", axis=0),
+        node("Conv", "r k", "s"),
+        node("QuantizeLinear", "s step zero", "t"),
+        node("QLinearConv", "t step zero codes step zero step zero"),
+    ]
+    constants = {
+        "w": floats(2, 2, 3, 3),
+        "codes": np.ones((2, 2, 1, 1), np.int8),
+        "dense": floats(2, 2),
+        "scale": np.float32([1, 2]),
+        "shift": floats(2),
+        "twice": np.float32([1, 1, 2, 2]),
+        "step": np.float32(0.5),
+        "zero": np.int8(0),
+    }
+    for nodes in (layers, steps):
+        yield model_of(nodes, {"x": floats(1, 2, 6, 5)}, constants).SerializeToString()
 
 
 def metadata(bases: list[Path]) -> Seeds:
@@ -128,6 +166,7 @@ def recordings(_bases: list[Path]) -> Seeds:
 
 TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "model": models,
+    "onnx": onnx_files,
     "metadata": metadata,
     "plan": plans,
     "profile": profiles,

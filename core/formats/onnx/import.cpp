@@ -17,19 +17,19 @@ bool is_onnx(std::string_view content) {
          kSecondFields.find(content[2]) != std::string_view::npos;
 }
 
-ImportedModel import_model(const Bytes& file, const std::optional<std::filesystem::path>& folder,
+ImportedModel import_model(const Bytes& file, const std::optional<std::filesystem::path>& path,
                            const ImportOptions& options) {
   Budget budget;
-  ExternalFiles external(folder, budget);
+  ExternalFiles external(path, budget);
   const proto::Model model = proto::parse(file, external, budget);
   const OperatorTable families[] = {math::table(), movement::table(), layers::table(),
                                     sequences::table(), quantised::table()};
   return {import_graph(model, options, families, budget), external.paths()};
 }
 
-std::vector<std::string> weight_files(const Bytes& file, const std::filesystem::path& folder) {
+std::vector<std::string> weight_files(const Bytes& file, const std::filesystem::path& path) {
   Budget budget;
-  ExternalFiles external(folder, budget);
+  ExternalFiles external(path, budget);
   proto::parse(file, external, budget);
   return external.paths();
 }

@@ -14,11 +14,11 @@ struct ImportedModel : ImportedGraph {
   std::vector<std::string> weight_files;
 };
 
-/// External weights are read from `folder`, and refused without one.
-ImportedModel import_model(const Bytes& file, const std::optional<std::filesystem::path>& folder,
+/// External weights are read from beside `path`, and refused without one.
+ImportedModel import_model(const Bytes& file, const std::optional<std::filesystem::path>& path,
                            const ImportOptions& options);
 
 /// Returns the same `weight_files`, and converts nothing.
-std::vector<std::string> weight_files(const Bytes& file, const std::filesystem::path& folder);
+std::vector<std::string> weight_files(const Bytes& file, const std::filesystem::path& path);
 
 }  // namespace toolkit::onnx

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/lent_files.hpp"
 #include "core/base/limits.hpp"
 #include "core/formats/onnx/import.hpp"
 #include "core/formats/write_model.hpp"
@@ -26,13 +27,13 @@ std::vector<std::string> first_notes(std::vector<std::string> notes) {
 }  // namespace
 
 ModelFile parse_any_model(const Bytes& file, const ReadOptions& options,
-                          const std::optional<std::filesystem::path>& folder) {
+                          const std::optional<std::filesystem::path>& path) {
   if (!needs_conversion(file)) return parse_model(file);
   onnx::ImportOptions wanted{
       .from = options.from, .to = options.to, .marks_layouts = options.channels_last_edges};
   for (const std::string& text : options.input_shapes)
     wanted.input_shapes.push_back(parse_input_shape(text));
-  onnx::ImportedModel imported = onnx::import_model(file, folder, wanted);
+  onnx::ImportedModel imported = onnx::import_model(file, path, wanted);
   ModelFile model = parse_model(write_new_model(std::move(imported.graph)));
   model.converted_from = "ONNX";
   model.notes = first_notes(std::move(imported.notes));
@@ -45,9 +46,10 @@ ModelFile read_model_asking(const std::filesystem::path& path,
   check_is_no_folder(path);
   const Bytes file = read_file(path, limits::kModelBytes);
   const ReadOptions wanted = needs_conversion(file) ? options() : ReadOptions();
+  const auto place = LentFiles::find(path) == nullptr ? std::optional(path) : std::nullopt;
   try {
-    ModelFile model = with_context(
-        path.string(), [&] { return parse_any_model(file, wanted, path.parent_path()); });
+    ModelFile model =
+        with_context(path.string(), [&] { return parse_any_model(file, wanted, place); });
     model.origin = path.string();
     return model;
   } catch (const TargetError& refusal) {
@@ -61,8 +63,7 @@ ModelFile read_model(const std::filesystem::path& path, const ReadOptions& optio
 
 std::vector<std::string> weight_files_of(const std::filesystem::path& path, const Bytes& content) {
   if (!needs_conversion(content)) return {};
-  return with_context(path.string(),
-                      [&] { return onnx::weight_files(content, path.parent_path()); });
+  return with_context(path.string(), [&] { return onnx::weight_files(content, path); });
 }
 
 }  // namespace toolkit

@@ -31,9 +31,9 @@ ModelFile read_model(const std::filesystem::path& path, const ReadOptions& optio
 ModelFile read_model_asking(const std::filesystem::path& path,
                             const std::function<ReadOptions()>& options);
 
-/// Does the same for a file's content. Without a `folder`, no other file is read.
+/// Does the same for a file's content. Without its `path`, no other file is read.
 ModelFile parse_any_model(const Bytes& file, const ReadOptions& options,
-                          const std::optional<std::filesystem::path>& folder = {});
+                          const std::optional<std::filesystem::path>& path = {});
 
 /// Returns the other files that hold the weights of the model at `path`, which has this content.
 std::vector<std::string> weight_files_of(const std::filesystem::path& path, const Bytes& content);

@@ -13,17 +13,23 @@ const Bytes& ExternalFiles::content_of(std::string_view location) {
   const auto refusal = [&](const std::string& why) {
     return InputError("its data are in ", in_quotes(location), ", ", why);
   };
+  if (!model_) throw refusal("so give the model's path, and not its content");
   const std::string outside = "but weights are read only from the model's folder and below it";
   const fs::path relative(location);
-  if (!folder_ || relative.is_absolute() || location.find('\0') != std::string_view::npos ||
+  if (relative.is_absolute() || location.find('\0') != std::string_view::npos ||
       std::count(relative.begin(), relative.end(), "..") != 0) {
     throw refusal(outside);
   }
   std::error_code failure;
-  const fs::path folder = fs::canonical(folder_->empty() ? "." : *folder_, failure);
-  const fs::path file = failure ? fs::path() : fs::canonical(folder / relative, failure);
+  const fs::path named = model_->parent_path() / relative;
+  const fs::path file = fs::canonical(named, failure);
   if (failure) throw refusal("which cannot be read beside the model: " + failure.message());
-  if (std::ranges::mismatch(folder, file).in1 != folder.end())
+  const auto is_in = [&](const fs::path& folder) {
+    const fs::path real = fs::canonical(folder, failure);
+    return !failure && std::ranges::mismatch(real, file).in1 == real.end();
+  };
+  // A download cache makes both files links into one other folder.
+  if (!is_in(model_->parent_path() / ".") && !is_in(fs::canonical(*model_, failure).parent_path()))
     throw refusal("which links to another folder, " + outside);
   if (!fs::is_regular_file(file, failure)) throw refusal("which is no regular file");
 
@@ -32,7 +38,7 @@ const Bytes& ExternalFiles::content_of(std::string_view location) {
     const std::uint64_t size = fs::file_size(file, failure);
     if (!failure) budget_.add_file(size);
     entry->second = read_file(file, limits::kModelBytes);
-    paths_.push_back((*folder_ / relative).string());
+    paths_.push_back(named.string());
   }
   return entry->second;
 }

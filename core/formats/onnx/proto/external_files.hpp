@@ -14,12 +14,12 @@ namespace toolkit::onnx {
 /// Reads the files that hold a model's weights, each once.
 class ExternalFiles {
  public:
-  /// A model without a folder may have no such file.
-  ExternalFiles(std::optional<std::filesystem::path> folder, Budget& budget)
-      : folder_(std::move(folder)), budget_(budget) {}
+  /// A model that is no file itself may have no such file.
+  ExternalFiles(std::optional<std::filesystem::path> model, Budget& budget)
+      : model_(std::move(model)), budget_(budget) {}
 
-  /// Throws an InputError unless `location` names a regular file in or below the folder, which has
-  /// these bytes.
+  /// Throws an InputError unless `location` names a regular file in or below the model's folder,
+  /// which has these bytes.
   Bytes read(std::string_view location, std::uint64_t offset, std::uint64_t length);
 
   /// Returns those that were read, as the folder and the location.
@@ -28,7 +28,7 @@ class ExternalFiles {
  private:
   const Bytes& content_of(std::string_view location);
 
-  std::optional<std::filesystem::path> folder_;
+  std::optional<std::filesystem::path> model_;
   Budget& budget_;
   std::map<std::filesystem::path, Bytes> contents_;  // The keys are canonical.
   std::vector<std::string> paths_;
