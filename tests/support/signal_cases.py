@@ -134,7 +134,7 @@ def _values(d: Layers, tensor: Tensor) -> Array:
     if dtype == "uint64":
         return _around_squares(d, shape[0])
     if dtype == "float32":
-        return (d.rng.normal(size=shape) * d.pick(0, 1, 1, 1, 3e4)).astype(dtype)
+        return np.asarray((d.rng.normal(size=shape) * d.pick(0, 1, 1, 1, 3e4)).astype(dtype))
     limits = np.iinfo(dtype)
     values = d.rng.integers(limits.min, limits.max, shape, endpoint=True)
     spare = d.pick(0, d.between(0, limits.bits - 1), d.rng.integers(0, limits.bits, shape))
