@@ -1,5 +1,6 @@
 """Whole float networks in ONNX: real files, and the patterns that exporters write."""
 
+import numpy as np
 import onnx
 import pytest
 
@@ -90,3 +91,48 @@ def test_a_mobilenet_needs_the_ram_of_its_tflite_twin(tmp_path):
     for flags in ([], ["--stream-input"]):
         ram = twins.cases.plan("--io-layout", "nhwc", *flags)["ram_bytes"]
         assert ram == pytest.approx(cli.plan(tflite, "mcu", *flags)["ram_bytes"], rel=0.05)
+
+
+def test_a_channel_shuffle_is_one_copy_and_tiles():
+    cases, size = Cases(), 48
+    y = cases.add("Conv", cases.input(1, 1, size, size), cases.weights(16, 1, 3, 3), pads=[1] * 4)
+    y = cases.add("Reshape", y, cases.constant([1, 2, 8, size, size]))
+    y = cases.add("Transpose", y, perm=[0, 2, 1, 3, 4])
+    y = cases.add("Reshape", y, cases.constant([1, 16, size, size]))
+    half = cases.add("Split", y, axis=1, num_outputs=2, results=2)
+    y = cases.add("Concat", half, cases.add("Conv", f"{half}.1", cases.weights(8, 8, 1, 1)), axis=1)
+    cases.add("Conv", y, cases.weights(1, 16, 1, 1))
+    cases.check()
+    assert cases.operators().count("TRANSPOSE") == 1
+    assert cases.plan()["ram_bytes"] < 4 * size * size * 16 / 2
+
+
+def test_self_attention_as_pytorch_exports_it():
+    steps, heads, size = 5, 2, 4
+    cases = Cases(17)
+
+    def reshape(x, *shape):
+        return cases.add("Reshape", x, cases.constant(shape))
+
+    x = cases.input(1, steps, heads * size)
+    packed = cases.add(
+        "MatMul", cases.add("Transpose", x, perm=[1, 0, 2]), cases.weights(8, 24, scale=0.3)
+    )
+    packed = reshape(cases.add("Add", cases.weights(24), packed), 1, steps, 1, 3, heads * size)
+    packed = cases.add(
+        "Squeeze", cases.add("Transpose", packed, perm=[3, 1, 2, 0, 4]), cases.constant([3])
+    )
+    q, k, v = (
+        cases.add(
+            "Transpose",
+            reshape(cases.add("Gather", packed, cases.constant(i)), steps, heads, size),
+            perm=order,
+        )
+        for i, order in enumerate([[1, 0, 2], [1, 2, 0], [1, 0, 2]])
+    )
+    mask = cases.constant(np.triu(np.full((steps, steps), -np.inf, "f"), 1))
+    shares = cases.add("Softmax", cases.add("Add", cases.add("MatMul", q, k), mask))
+    y = reshape(cases.add("Transpose", cases.add("MatMul", shares, v), perm=[1, 0, 2]), steps, 8)
+    y = cases.add("Add", x, cases.add("Gemm", y, cases.weights(8, 8), cases.weights(8), transB=1))
+    cases.add("LayerNormalization", y, cases.weights(8), cases.weights(8))
+    cases.check(in_c=True)

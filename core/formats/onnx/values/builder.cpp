@@ -297,8 +297,11 @@ TensorId Builder::rearranged(const Value& value) {
   Extents shape = value.shape;
   std::optional<Permutation> order = order_of(value);
   if (!order || shape.size() > kMostTransposedAxes) {
-    shape = extents_of(value.runs);
-    order = order_in_memory(value.runs);
+    // A TRANSPOSE that keeps an image's batch and rows can be a stage.
+    Runs runs = runs_within_axes(value.runs, shape);
+    if (runs.size() > kMostTransposedAxes) runs = value.runs;
+    shape = extents_of(runs);
+    order = order_in_memory(runs);
   }
   const Quantization scales = subgraph().tensors[value.tensor].quantization;
   const TensorId source = view(value.tensor, permuted(shape, *order), scales);

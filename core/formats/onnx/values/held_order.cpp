@@ -23,6 +23,8 @@ HeldOrder::HeldOrder(Builder& builder, const Values& operands) : builder_(builde
     if (order && candidates.size() < kMostCandidates && std::ranges::count(candidates, *order) == 0)
       candidates.push_back(*order);
   }
+  if (candidates.empty() && !computed.empty())
+    order_ = nearest_order(computed[0].runs, computed[0].shape);
   std::int64_t least = INT64_MAX;
   for (const Permutation& candidate : candidates) {
     std::int64_t moved = 0;

@@ -105,4 +105,24 @@ std::optional<Permutation> order_of_axes(const Runs& runs, const Extents& shape,
   return beside_neighbours(shape, long_axes);
 }
 
+Permutation nearest_order(const Runs& runs, const Extents& shape) {
+  const auto axes = runs_by_axis(runs, shape);
+  Permutation order = identity_permutation(shape.size());
+  if (!axes) return order;
+  std::erase_if(order, [&](std::int64_t axis) { return (*axes)[axis].empty(); });
+  std::ranges::sort(order, std::greater(), [&](std::int64_t axis) {
+    return std::ranges::max((*axes)[axis], {}, &Run::stride).stride;
+  });
+  return beside_neighbours(shape, order);
+}
+
+Runs runs_within_axes(const Runs& runs, const Extents& shape) {
+  const auto axes = runs_by_axis(runs, shape);
+  if (!axes) return runs;
+  Runs all;
+  if (shape[0] == 1) all.push_back({1, product_of(shape)});
+  for (const Runs& axis : *axes) all.insert(all.end(), axis.begin(), axis.end());
+  return all;
+}
+
 }  // namespace toolkit::onnx

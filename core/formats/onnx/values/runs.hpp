@@ -37,4 +37,11 @@ Permutation order_in_memory(const Runs& runs);
 std::optional<Permutation> order_of_axes(const Runs& runs, const Extents& shape,
                                          const Shape& stored);
 
+/// Orders the axes by their longest strides, which suits scattered ones too. So the channels of a
+/// channels-last image stay last once they are shuffled.
+Permutation nearest_order(const Runs& runs, const Extents& shape);
+
+/// Returns runs that do the same, and of which none spans two axes. A batch of 1 is one of them.
+Runs runs_within_axes(const Runs& runs, const Extents& shape);
+
 }  // namespace toolkit::onnx
