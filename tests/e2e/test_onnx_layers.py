@@ -82,7 +82,8 @@ def test_pools(kind, rank):
             window["ceil_mode"] = rng.randint(0, 1)
             window["dilations"] = draw(rng, rank, 1, rng.choice([1, 1, 2]))
         if kind == "AveragePool":
-            window["count_include_pad"] = rng.randint(0, 1)
+            is_disputed = window.get("ceil_mode") and max(window["dilations"]) > 1
+            window["count_include_pad"] = 0 if is_disputed else rng.randint(0, 1)
         if kind == "LpPool":
             window["p"] = rng.randint(1, 3)
         cases.add(kind, cases.input(rng.randint(1, 2), 2, *draw(rng, rank, 5, 8)), **window)
@@ -240,6 +241,13 @@ def test_matrix_products():
     cases.check()
 
 
+def test_a_gemm_of_opset_29_takes_any_rank():
+    cases = Cases(29)
+    for shape, make in itertools.product([(4,), (2, 4, 3)], [cases.input, cases.weights]):
+        cases.add("Gemm", cases.input(*shape), make(4, 5), cases.weights(5), transA=1)
+    cases.check_by_reference()
+
+
 def test_einsums():
     extents = dict(zip("bhijkd", (2, 3, 4, 5, 2, 3), strict=True))
     cases = Cases()
@@ -259,6 +267,18 @@ def test_einsums():
     [
         ("MaxPool", [], {"kernel_shape": [2, 2], "results": 2}, "output 1"),
         ("MaxPool", [], {"kernel_shape": [2, 2], "pads": [2] * 4}, "only padding"),
+        (
+            "AveragePool",
+            [],
+            {
+                "kernel_shape": [2, 2],
+                "strides": [2, 2],
+                "dilations": [2, 2],
+                "ceil_mode": 1,
+                "count_include_pad": 1,
+            },
+            "count_include_pad",
+        ),
         ("LRN", [], {"size": 2}, "size = 2"),
         ("Einsum", [], {"equation": "bcii->bci"}, "diagonal"),
         ("BatchNormalization", [(2,)] * 4, {"training_mode": 1}, "training_mode = 1"),

@@ -73,6 +73,10 @@ class PoolAttributes {
       axis.divisors = counts_pads_
                           ? taps_within(sweep, -written.pads[0], sweep.input + written.pads[1])
                           : axis.on_input;
+      // ONNX's evaluator counts the taps past the pads, and ONNX Runtime does not. Only without
+      // dilation does PyTorch say what a model means.
+      if (counts_pads_ && sweep.span() != sweep.taps && !axis.has_one_divisor())
+        throw Refusal("count_include_pad is not supported with both ceil_mode and dilations");
       all.push_back(std::move(axis));
     }
     return all;

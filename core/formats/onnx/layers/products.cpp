@@ -7,11 +7,13 @@
 namespace toolkit::onnx::layers {
 namespace {
 
-/// Returns a constant as a bias, if adding it to a matrix adds the same to each row.
-std::optional<Value> as_bias(Builder& builder, const Value& addend, std::int64_t units) {
+/// Returns a constant as a bias, if adding it to a result of this rank adds the same to each row.
+std::optional<Value> as_bias(Builder& builder, const Value& addend, std::size_t rank,
+                             std::int64_t units) {
   const bool is_row =
       addend.rank() != 0 && addend.shape.back() == units && addend.elements() == units;
-  if (!addend.is_constant() || addend.rank() > 2 || (!is_row && addend.elements() != 1)) return {};
+  if (!addend.is_constant() || addend.rank() > rank || (!is_row && addend.elements() != 1))
+    return {};
   return expand(builder, builder.reshape(addend, {addend.elements()}), {units});
 }
 
@@ -45,14 +47,15 @@ Values gemm(Node& node) {
   const bool swaps_a = node.flag("transA");
   const bool swaps_b = node.flag("transB");
   Builder& builder = node.builder();
-  const Value a = builder.transpose(node.input(0), swaps_a ? Permutation{1, 0} : Permutation{0, 1});
+  Value a = node.input(0);
+  if (swaps_a && a.rank() > 1) a = with_matrices_transposed(builder, a);
   const Value weights =
       builder.transpose(node.input(1), swaps_b ? Permutation{0, 1} : Permutation{1, 0});
   check_layer_types(a, weights);
   Value c = node.optional_input(2);
   c = c.is_absent() || beta == 0 ? Value() : scaled(builder, c, beta);
 
-  const auto bias = c.is_absent() ? c : as_bias(builder, c, weights.shape[0]);
+  const auto bias = c.is_absent() ? c : as_bias(builder, c, a.rank(), weights.shape[0]);
   if (weights.is_constant() && bias)
     return {dense_with_followers(node, a, {scaled(builder, weights, alpha), *bias})};
   if (a.is_quantized() && !c.is_absent())
@@ -61,6 +64,9 @@ Values gemm(Node& node) {
   const Value product =
       scaled(builder, matrix_product(builder, a, builder.transpose(weights, {1, 0}), node.result()),
              alpha);
+  if (broadcast_together(c.shape, product.shape) != product.shape)
+    throw InputError("its C is ", type_and_shape(c), ", which does not suit ",
+                     type_and_shape(product));
   return {c.is_absent() ? product : arithmetic(builder, OpCode::ADD, product, c)};
 }
 

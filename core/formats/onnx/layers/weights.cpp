@@ -29,15 +29,19 @@ Value with_last_axis_reordered(Builder& builder, const Value& value, const Exten
 /// Swaps the last two axes if they are held so. Returns whether it did.
 bool take_as_held(Builder& builder, Value& matrices) {
   if (builder.is_in_order(matrices)) return false;
-  Permutation p = identity_permutation(matrices.rank());
-  std::swap(p.end()[-1], p.end()[-2]);
-  const Value swapped = builder.transpose(matrices, p);
+  const Value swapped = with_matrices_transposed(builder, matrices);
   if (!builder.is_in_order(swapped)) return false;
   matrices = swapped;
   return true;
 }
 
 }  // namespace
+
+Value with_matrices_transposed(Builder& builder, const Value& matrices) {
+  Permutation p = identity_permutation(matrices.rank());
+  std::swap(p.end()[-1], p.end()[-2]);
+  return builder.transpose(matrices, p);
+}
 
 void check_layer_types(const Value& input, const Value& weights) {
   require_reals(input);

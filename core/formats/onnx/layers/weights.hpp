@@ -12,6 +12,9 @@ struct Weighting {
   std::int64_t activation = 0;
 };
 
+/// Swaps the last two axes.
+Value with_matrices_transposed(Builder& builder, const Value& matrices);
+
 /// Throws unless both are float32, or both quantised.
 void check_layer_types(const Value& input, const Value& weights);
 
