@@ -60,9 +60,10 @@ typedef void tkt_dsp_loop(const tkt_dsp_layer* layer, const tkt_dsp_run* run);
     return kernel(p, &own);                                                          \
   }
 
-/* The loops saturate to the output's type. A narrower clamp is a pass of its own. */
+/* The loops saturate to the output's type. A narrower clamp is a pass of its own. Zephyr has a
+ * macro `clamp`, so no function here may have that name. */
 typedef struct tkt_dsp_limits {
-  void (*clamp)(const struct tkt_dsp_limits* limits, int8_t* outputs, int32_t count); /* or NULL */
+  void (*apply)(const struct tkt_dsp_limits* limits, int8_t* outputs, int32_t count); /* or NULL */
   /* Each is one byte, four times. An output is flipped to make it unsigned, pushed against 0 and
    * then against 255, and brought back. */
   uint32_t flip;
@@ -110,8 +111,8 @@ TKT_KERNEL void tkt_dsp_multiply(const tkt_dsp_matrix* matrix, const tkt_dsp_run
     part.pixels = 1;
     matrix->singles(&matrix->layer, &part);
   }
-  if (matrix->limits.clamp != NULL) {
-    matrix->limits.clamp(&matrix->limits, (int8_t*)run->output,
+  if (matrix->limits.apply != NULL) {
+    matrix->limits.apply(&matrix->limits, (int8_t*)run->output,
                          run->pixels * matrix->layer.channels);
   }
 }

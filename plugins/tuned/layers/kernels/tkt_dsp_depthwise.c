@@ -51,7 +51,7 @@ TKT_KERNEL int tkt_dsp_depthwise(const tkt_dsp_depthwise_params* p, const tkp_ca
           x += run.pixels;
         }
       }
-      if (p->limits.clamp != NULL) p->limits.clamp(&p->limits, output, row_bytes);
+      if (p->limits.apply != NULL) p->limits.apply(&p->limits, output, row_bytes);
     }
   }
   return 0;
