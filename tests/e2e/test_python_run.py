@@ -187,6 +187,12 @@ def sliding_sums():
     return Model([graph]).to_bytes(), recording, [sums[at : at + 6] for at in range(0, 7, 2)]
 
 
+def test_run_takes_a_whole_recording():
+    model, recording, expected = sliding_sums()
+    (sums,) = toolkit_nn.run(model, "mcu", input=recording, hop=2, hop_axis=1, check=True)
+    np.testing.assert_array_equal(sums, np.reshape(expected, (4, 1, 6, 1, 1)))
+
+
 def test_a_session_takes_a_sliding_window_hop_by_hop():
     model, recording, expected = sliding_sums()
     session = toolkit_nn.Session(model, "mcu", hop=2, hop_axis=1)
