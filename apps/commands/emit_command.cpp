@@ -31,9 +31,9 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
   std::vector<Row> rows{
       {"RAM", grouped(planned.ram_bytes() + firmware.flag_bytes), "bytes, and the stack"}};
   for (const Region& region : planned.regions) {
-    if (planned.regions.size() > 1)
-      rows.push_back({"  " + printable(region.memory.name), grouped(region.bytes),
-                      arena_section(region.memory)});
+    if (planned.regions.size() == 1) break;
+    rows.push_back({"  " + printable(region.memory.name), grouped(region.bytes),
+                    firmware.usage.empty() ? arena_section(region.memory) : ""});
   }
   if (firmware.flag_bytes != 0)
     rows.push_back(
@@ -67,14 +67,15 @@ std::string firmware_summary(const PlannedFirmware& planned, const Firmware& fir
           ? ""
           : cat("Write ", name, "_weights.bin (", counted(footprint.storage_bytes, "byte"),
                 ") to the storage, and define ", name, "_copy_start and ", name, "_copy_wait.\n");
+  const std::string head = cat("Wrote C for ", counted(planned.files.size(), "model"), " to ",
+                               printable(folder), ":\n", format_table("lrl", rows), pushes, inputs);
+  if (!firmware.usage.empty()) return cat(head, storing, firmware.usage);
   const std::string linking =
       firmware.linker_regions.empty()
           ? ""
           : cat("Put 'INCLUDE ", name, ".ld' before .bss in your linker script; it uses MEMORY's ",
                 join(firmware.linker_regions, ", "), ".\n");
-  return cat("Wrote C for ", counted(planned.files.size(), "model"), " to ", printable(folder),
-             ":\n", format_table("lrl", rows), pushes, inputs, linking, storing, "Include ", name,
-             ".h and compile ", join(sources, " and "),
+  return cat(head, linking, storing, "Include ", name, ".h and compile ", join(sources, " and "),
              firmware.libraries.empty() ? "" : ", with your own ",
              printable(join(firmware.libraries, " and ")), ".\n", library_file_list(firmware));
 }
@@ -175,6 +176,7 @@ Command emit_command(Console& console) {
           "MODEL... [--target-profile PROFILE] [--plan PLAN.json] -o DIR [--name NAME] [FLAGS]",
           {"emit model.tflite --target-profile cortex-m55 -o out",
            "emit model.tflite --plan plan.json -o out",
+           "emit model.tflite --target-profile nrf52840 --package arduino -o libraries/model",
            "emit wake.tflite person.tflite --target-profile cortex-m4 -o out --name app"},
           with_planning_flags(flags),
           [&console](const Arguments& arguments) { return run_emit(arguments, console); }};

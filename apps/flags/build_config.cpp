@@ -66,7 +66,8 @@ class ConfigReader {
 
   /// `own_keys` are those that the object has besides the settings.
   Settings settings_of(const JsonReader& json, std::vector<std::string> own_keys) const {
-    own_keys.insert(own_keys.end(), {"options", "budget", "outputs"});
+    own_keys.insert(own_keys.end(),
+                    {"options", "budget", "flash_budget", "latency_budget", "outputs"});
     json.allow_keys(own_keys);
     Settings settings;
     if (const auto options = json.find("options")) {
@@ -79,9 +80,12 @@ class ConfigReader {
     if (const auto rewrite = settings.flags.find("rewrite"); rewrite != settings.flags.end()) {
       settings.flags["no-rewrite"].resize(rewrite->second.empty() ? 1 : 0);
     }
-    if (const auto budget = json.find("budget")) {
-      if (settings.flags.contains("budget")) budget->fail("it is given among the options too");
-      settings.flags["budget"] = {std::to_string(budget->size())};
+    for (const char* key : {"budget", "flash_budget", "latency_budget"}) {
+      const auto budget = json.find(key);
+      if (!budget) continue;
+      const Flag& flag = flags_.at(key);
+      if (settings.flags.contains(flag.name)) budget->fail("it is given among the options too");
+      settings.flags[flag.name] = values_of(flag, *budget);
     }
     if (const auto outputs = json.find("outputs")) {
       settings.outputs.emplace();

@@ -1,9 +1,14 @@
 #include "apps/flags/firmware_flags.hpp"
 
+#include "core/base/text.hpp"
+
 namespace toolkit {
 
 std::vector<Flag> firmware_flags() {
   return {{"name", "NAME", "of the files, and the prefix of the C names; default: the model's"},
+          {"package", "KIND",
+           "lay the folder out for " + join(package_names(), ", ") + "; default: cmake", false,
+           package_names()},
           {"caller-arena", "", "every function takes the arena from its caller"},
           {"hook", "", "a run calls your function between kernels, to yield or to stop"},
           {"cycles-main", "", "add a main that prints each step's cycles on a real board"},
@@ -12,13 +17,15 @@ std::vector<Flag> firmware_flags() {
 }
 
 FirmwareRequest read_firmware_request(const Arguments& arguments) {
-  return with_names({.models = arguments.operands,
-                     .options = {.caller_arena = arguments.has("caller-arena"),
-                                 .hook = arguments.has("hook"),
-                                 .cycles_main = arguments.has("cycles-main")},
-                     .self_test = arguments.has("self-test"),
-                     .test_inputs = arguments.all("input")},
-                    arguments.text("name"));
+  return with_names(
+      {.models = arguments.operands,
+       .options = {.caller_arena = arguments.has("caller-arena"),
+                   .hook = arguments.has("hook"),
+                   .cycles_main = arguments.has("cycles-main")},
+       .self_test = arguments.has("self-test"),
+       .test_inputs = arguments.all("input"),
+       .package = static_cast<Package>(arguments.choice("package", package_names()).value_or(0))},
+      arguments.text("name"));
 }
 
 }  // namespace toolkit

@@ -10,7 +10,10 @@
 #include "core/base/file_set.hpp"
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/output_guard.hpp"
 #include "core/build/build.hpp"
+#include "core/build/comparison_text.hpp"
+#include "core/build/selection.hpp"
 
 namespace toolkit {
 namespace {
@@ -61,15 +64,56 @@ BuildConfig load_build_config(const std::string& path, const Arguments& argument
   for (BuildEntry& entry : config.entries)
     entry.plugin_folders.insert(entry.plugin_folders.begin(), first.begin(), first.end());
 
-  std::vector<std::filesystem::path> summaries{config.output_folder / kSummaryName};
-  if (const auto json = arguments.text("json"); json && json != "-") summaries.emplace_back(*json);
-  check_summary_paths(summaries, config, path, find_plugins(first));
+  tighten_budgets(read_planning_flags(arguments, kNative).options, config);
+
+  SummaryPaths paths{{(config.output_folder / kSummaryName).string()}, arguments.text("markdown")};
+  if (const auto json = arguments.text("json"); json && json != "-") paths.json.push_back(*json);
+  check_summary_paths(paths, config, path, find_plugins(first));
   return config;
+}
+
+void print_troubles(const std::vector<SummaryRow>& rows) {
+  for (const SummaryRow& row : rows) {
+    const std::string label = cat(row.model, " for ", row.target);
+    for (const std::string& warning : row.warnings) print_warnings({cat(label, ": ", warning)});
+    if (row.exit_code == kDone) continue;
+    std::cerr << "\ntoolkit: " << label << ": " << row.error
+              << (row.error.ends_with('\n') ? "" : "\n");
+  }
+}
+
+std::vector<SummaryRow> rows_of_last_build(const BuildConfig& config) {
+  const std::filesystem::path path = config.output_folder / kSummaryName;
+  if (!is_earlier_output(path, OutputFormat::build_summary)) return {};
+  return read_summary(path);
+}
+
+/// Returns whether every figure is within its tolerance.
+bool report_comparison(const Arguments& arguments, const Comparison& comparison) {
+  if (const auto earlier = arguments.text("compare")) {
+    (arguments.text("json") == "-" ? std::cerr : std::cout)
+        << "\nCompared with " << printable(*earlier) << ":\n"
+        << comparison_table(comparison) << std::flush;
+  }
+  for (const std::string& breach : comparison.breaches)
+    std::cerr << "toolkit: " << printable(breach) << "\n";
+  if (const auto path = arguments.text("markdown"))
+    write_file(*path, comparison_markdown(comparison));
+  return comparison.breaches.empty();
 }
 
 ExitCode run_build(const Arguments& arguments) {
   const std::size_t jobs = job_count(arguments);
-  const BuildConfig config = load_build_config(arguments.operand("CONFIG"), arguments);
+  const Tolerances tolerances = parse_tolerances(arguments.all("tolerance"));
+  const auto compared = arguments.text("compare");
+  if (arguments.has("tolerance") && !compared) throw UsageError("--tolerance needs --compare");
+  const BuildConfig whole = load_build_config(arguments.operand("CONFIG"), arguments);
+  const bool is_whole = !arguments.has("only");
+  const BuildConfig config = is_whole ? whole : only_entries(whole, arguments.all("only"));
+  // Both are read first, since this build may replace them.
+  const auto earlier = compared ? read_summary(*compared) : std::vector<SummaryRow>();
+  const auto others = is_whole ? std::vector<SummaryRow>() : rows_of_last_build(config);
+
   std::size_t done = 0;
   const auto show_progress = [&](const BuildEntry& entry, const BuildResult& result) {
     std::cerr << cat("[", ++done, "/", config.entries.size(), "] ", label_of(entry), ": ",
@@ -77,27 +121,23 @@ ExitCode run_build(const Arguments& arguments) {
   };
   const std::vector<BuildResult> results =
       build_all(config, jobs, arguments.has("force"), show_progress);
+  const std::vector<SummaryRow> rows = summary_rows(config, results);
+  print_troubles(rows);
 
-  const ExitCode code = exit_code_of(results);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::string label = label_of(config.entries[i]);
-    for (const std::string& warning : results[i].warnings)
-      print_warnings({cat(label, ": ", warning)});
-    if (results[i].exit_code == kDone) continue;
-    const std::string& error = results[i].error;
-    std::cerr << "\ntoolkit: " << label << ": " << error << (error.ends_with('\n') ? "" : "\n");
-  }
-
-  const std::string summary = build_summary_json(config, results);
+  const std::string summary = summary_json(merge_rows(whole, rows, others));
   const auto json = arguments.text("json");
   std::cout << (json == "-" ? summary : "\n" + build_summary_table(config, results));
   write_file_set(config.output_folder, {{kSummaryName, summary}});
-  if (json == "-") return code;
-  if (json) write_file(*json, summary);
-  std::cout << "\nSizes are in bytes, and times are estimated. Where the stack is unknown, flash "
-               "leaves out the code.\nThe files and "
-            << kSummaryName << " are in " << printable(config.output_folder.string()) << ".\n";
-  return code;
+  if (json != "-") {
+    if (json) write_file(*json, summary);
+    std::cout << "\nSizes are in bytes, and times are estimated. Where the stack is unknown, flash "
+                 "leaves out the code.\nThe files and "
+              << kSummaryName << " are in " << printable(config.output_folder.string()) << ".\n";
+  }
+  const bool holds =
+      report_comparison(arguments, compare_rows(earlier, rows, tolerances, is_whole));
+  const ExitCode code = exit_code_of(results);
+  return code == kDone && !holds ? kTargetTooSmall : code;
 }
 
 }  // namespace
@@ -106,11 +146,21 @@ Command build_command() {
   return {"build",
           "Plan and write several models for several targets, from one config",
           "CONFIG [FLAGS]",
-          {"build build.json", "build firmware/models.json --jobs 4 --json -"},
+          {"build build.json", "build firmware/models.json --jobs 4 --json -",
+           "build build.json --only cortex-m4/wake --budget 64K --latency-budget 20ms",
+           "build build.json --compare main.json --tolerance 2% --markdown changes.md"},
           {{"output,o", "DIR", "write here, in place of the config's output_folder"},
            {"json", "FILE", "write the summary here too; - prints it in place of the table"},
            {"jobs,j", "N", "entries at a time; default: one for each core"},
            {"force", "", "build entries that have not changed too"},
+           {"only", "NAME", "build only this model, target, or TARGET/MODEL", true},
+           {"budget", "SIZE", "a limit on each entry's RAM; the config's budgets hold too"},
+           {"flash-budget", "SIZE", "a limit on each entry's constants and code"},
+           {"latency-budget", "TIME", "a limit on the estimated time of each entry's run"},
+           {"compare", "FILE", "show what has changed since this earlier summary"},
+           {"tolerance", "[FIGURE=]AMOUNT",
+            "exit 3 if ram, flash or cycles grew by more: 2%, ram=0 or flash=1K", true},
+           {"markdown", "FILE", "write the table of changes here, as Markdown"},
            plugin_path_flag()},
           run_build};
 }

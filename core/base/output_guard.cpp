@@ -66,6 +66,8 @@ bool is_earlier_output(const std::filesystem::path& path, OutputFormat format) {
     case OutputFormat::build_summary:
       return is_json_with(head, "entries", "exit_code") ||
              head.starts_with("{\n  \"entries\": [],");
+    case OutputFormat::comparison:
+      return first_line == "<!-- Written by Toolkit -->";
     case OutputFormat::plugin_checks:
       return is_json_with(head, "library", "verdict");
     case OutputFormat::measurement:

@@ -12,6 +12,7 @@ enum class OutputFormat {
   report,
   planned_model,
   build_summary,
+  comparison,
   plugin_checks,
   measurement,
   allocations,

@@ -7,7 +7,7 @@
 
 namespace toolkit {
 
-void check_summary_paths(const std::vector<std::filesystem::path>& paths, const BuildConfig& config,
+void check_summary_paths(const SummaryPaths& paths, const BuildConfig& config,
                          const std::string& config_path, const PluginCatalog& plugins) {
   std::set<std::string> models;
   std::set<std::string> profiles;
@@ -21,10 +21,14 @@ void check_summary_paths(const std::vector<std::filesystem::path>& paths, const 
     inputs.push_back(profile);
     std::ranges::move(readable_profile_files(profile, plugins), std::back_inserter(inputs));
   }
-  for (const std::filesystem::path& path : paths) {
+  for (const std::string& path : paths.json) {
     check_not_among(path, inputs);
     check_may_replace(path, OutputFormat::build_summary);
   }
+  if (!paths.markdown) return;
+  inputs.insert(inputs.end(), paths.json.begin(), paths.json.end());
+  check_not_among(*paths.markdown, inputs);
+  check_may_replace(*paths.markdown, OutputFormat::comparison);
 }
 
 std::vector<BuildResult> build_all(

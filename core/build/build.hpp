@@ -11,8 +11,14 @@ namespace toolkit {
 /// The summary has this name in the output folder.
 inline constexpr const char* kSummaryName = "summary.json";
 
-/// Throws if a summary at one of `paths` would replace a file of the user's, such as the config.
-void check_summary_paths(const std::vector<std::filesystem::path>& paths, const BuildConfig& config,
+/// These are the files of a build that are no entry's.
+struct SummaryPaths {
+  std::vector<std::string> json;
+  std::optional<std::string> markdown;
+};
+
+/// Throws if one of them would replace a file of the user's, such as the config.
+void check_summary_paths(const SummaryPaths& paths, const BuildConfig& config,
                          const std::string& config_path, const PluginCatalog& plugins);
 
 /// Each entry has a process of its own, so a plugin that crashes takes only that entry with it.

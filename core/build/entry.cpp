@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kStampName = ".toolkit-build.json";
+constexpr const char* kPlanName = "plan.json";
 
 std::string file_digest(const fs::path& path) {
   return text_digest(read_file(path, limits::kRunBytes).text());
@@ -46,8 +47,7 @@ std::optional<BuildResult> read_stamp(const fs::path& folder) {
 
 bool is_intact(const fs::path& folder, const std::pair<const std::string, std::string>& file) {
   std::error_code absent;
-  return !fs::path(file.first).has_parent_path() &&
-         fs::is_regular_file(folder / file.first, absent) &&
+  return stays_in_folder(file.first) && fs::is_regular_file(folder / file.first, absent) &&
          file_digest(folder / file.first) == file.second;
 }
 
@@ -85,7 +85,7 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
 
   std::vector<OutputFile> files;
   const auto wants = [&](OutputKind kind) { return entry.outputs.contains(kind); };
-  if (wants(OutputKind::json)) files.push_back({"plan.json", plan_json(plan, model.graph)});
+  if (wants(OutputKind::json)) files.push_back({kPlanName, plan_json(plan, model.graph)});
   if (wants(OutputKind::report))
     files.push_back(
         {"report.html", plan_html(plan, file_name(wanted.models.front()), advice, model.notes)});
@@ -95,6 +95,8 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
     Firmware firmware = make_firmware(wanted, request, planned);
     result.figures->flash_bytes = firmware.footprint.flash_bytes();
     result.figures->stack_bytes = firmware.footprint.stack_bytes;
+    std::ranges::move(folder_warnings(wanted.package, folder_of(entry)),
+                      std::back_inserter(result.warnings));
     std::ranges::move(firmware.files, std::back_inserter(files));
   } else if (wants(OutputKind::tflite) || wants(OutputKind::header) || wants(OutputKind::circle)) {
     const Bytes bytes = write_planned_model(model, plan);
@@ -107,7 +109,7 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
 
 OutputFormat format_of_file(const std::string& name) {
   const std::string extension = lowercase_extension(name);
-  if (extension == ".json") return OutputFormat::plan;
+  if (name == kPlanName) return OutputFormat::plan;
   if (extension == ".html") return OutputFormat::report;
   if (extension == ".tflite" || extension == ".circle") return OutputFormat::planned_model;
   return OutputFormat::source;
@@ -140,8 +142,8 @@ void update(const BuildConfig& config, const BuildEntry& entry, bool force, Buil
   result = stamp;
   // Or C for an earlier plan would stay beside a plan that does not fit.
   for (const auto& file : earlier.files) {
-    if (std::error_code kept; !result.files.contains(file.first) && is_intact(folder, file))
-      fs::remove(folder / file.first, kept);
+    if (!result.files.contains(file.first) && is_intact(folder, file))
+      remove_output(folder, file.first);
   }
 }
 

@@ -25,15 +25,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildResult, exit_code, error, warnings, inpu
 
 namespace {
 
-std::string build_json_text(const nlohmann::json& json) {
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
-}
-
 std::string known(std::optional<std::uint64_t> figure) { return figure ? grouped(*figure) : "-"; }
 
 bool is_misfit(const BuildResult& result) { return result.figures && !result.figures->fits; }
 
 }  // namespace
+
+nlohmann::json figures_json(const BuildFigures& figures) { return figures; }
+
+std::string build_json_text(const nlohmann::json& json) {
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
 
 std::string write_result(const BuildResult& result) {
   nlohmann::json json = result;
@@ -59,25 +61,6 @@ std::filesystem::path folder_of(const BuildEntry& entry) {
 const char* status_of(const BuildResult& result) {
   if (result.exit_code != 0) return is_misfit(result) ? "does not fit" : "failed";
   return result.reused ? "unchanged" : "built";
-}
-
-std::string build_summary_json(const BuildConfig& config, const std::vector<BuildResult>& results) {
-  nlohmann::json entries = nlohmann::json::array();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const BuildEntry& entry = config.entries[i];
-    const BuildResult& result = results[i];
-    nlohmann::json& row = entries.emplace_back();
-    if (result.figures) row = *result.figures;
-    row["model"] = entry.model;
-    row["target"] = entry.target;
-    row["exit_code"] = result.exit_code;
-    row["warnings"] = result.warnings;
-    if (result.exit_code != 0) row["error"] = result.error;
-    row["files"] = nlohmann::json::array();
-    for (const auto& file : result.files)
-      row["files"].push_back((folder_of(entry) / file.first).string());
-  }
-  return build_json_text({{"format", 1}, {"entries", entries}});
 }
 
 std::string build_summary_table(const BuildConfig& config,

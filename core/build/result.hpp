@@ -1,7 +1,8 @@
-// This says what became of an entry, and writes the files that remember it.
+// This says what became of an entry, and writes the file that remembers it.
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 
 #include "core/build/config.hpp"
@@ -31,6 +32,9 @@ struct BuildResult {
   bool reused = false;
 };
 
+nlohmann::json figures_json(const BuildFigures& figures);
+std::string build_json_text(const nlohmann::json& json);
+
 std::string write_result(const BuildResult& result);
 /// Returns nothing if the text is not from write_result.
 std::optional<BuildResult> read_result(std::string_view text);
@@ -38,8 +42,7 @@ std::optional<BuildResult> read_result(std::string_view text);
 /// Returns where an entry's files go, relative to the output folder.
 std::filesystem::path folder_of(const BuildEntry& entry);
 
-/// There is a result for each entry. The JSON is the same whether work was done or reused.
-std::string build_summary_json(const BuildConfig& config, const std::vector<BuildResult>& results);
+/// There is a result for each entry.
 std::string build_summary_table(const BuildConfig& config, const std::vector<BuildResult>& results);
 
 /// Returns "built", "unchanged", "does not fit" or "failed".

@@ -50,8 +50,10 @@ std::string dependency_rule(const Depfile& depfile, const FirmwareRequest& wante
   for (const OutputFile& file : firmware.files) files.push_back((folder / file.name).string());
   check_not_among(depfile.path, files);
   check_may_replace(depfile.path, OutputFormat::depfile);
-  return cat(make_word((folder / (wanted.options.name + ".c")).string()), ": \\\n  ",
-             join(words, " \\\n  "), "\n");
+  const auto source =
+      std::ranges::find(firmware.files, wanted.options.name + ".c",
+                        [](const OutputFile& file) { return file_name(file.name); });
+  return cat(make_word((folder / source->name).string()), ": \\\n  ", join(words, " \\\n  "), "\n");
 }
 
 }  // namespace toolkit

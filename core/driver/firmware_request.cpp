@@ -2,11 +2,10 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/base/limits.hpp"
-#include "core/base/output_guard.hpp"
 #include "core/copies/copy_planner.hpp"
 #include "core/firmware/footprint.hpp"
 #include "core/firmware/known_runs.hpp"
+#include "core/packages/output_folder.hpp"
 #include "core/recordings/recording_files.hpp"
 #include "core/report/summary.hpp"
 
@@ -136,6 +135,7 @@ FirmwareRequest with_names(FirmwareRequest wanted, const std::optional<std::stri
   const std::string name = given.value_or(several ? "models" : firmware_name_for(wanted.models[0]));
   if (const char* fault = firmware_name_fault(name))
     throw UsageError("the name ", in_quotes(name), " cannot be used: ", fault);
+  check_package_name(wanted.package, name);
   wanted.options.name = name;
 
   for (const std::string& model : wanted.models) {
@@ -193,32 +193,14 @@ Firmware make_firmware(const FirmwareRequest& wanted, const Request& request,
     models.back().self_test = with_context(wanted.models[i] + context,
                                            [&] { return make_known_runs(plan, target, inputs); });
   }
-  Firmware firmware = emit_firmware(models, target, wanted.options);
+  Firmware firmware = emit_package(wanted.package, models, target, wanted.options);
   check_flash(firmware.footprint, request, planned.is_stored);
   return firmware;
 }
 
 void write_firmware(const std::filesystem::path& folder, const FirmwareRequest& wanted,
                     const Firmware& firmware, const Warn& warn) {
-  const std::string& name = wanted.options.name;
-  for (const OutputFile& file : firmware.files)
-    check_may_replace(folder / file.name, OutputFormat::source);
-  const std::filesystem::path lists = folder / "CMakeLists.txt";
-  const bool was_anothers =
-      is_earlier_output(lists, OutputFormat::source) &&
-      read_file(lists, limits::kProfileBytes).text().find(cat("project(", name, " ")) ==
-          std::string::npos;
-  write_file_set(folder, firmware.files);
-  if (was_anothers) {
-    warn({cat(printable(lists.string()), " now builds ", name,
-              " alone; give each name a folder of its own")});
-  }
-  for (const std::string& optional :
-       {name + "_self_test.c", name + "_cycles.c", name + ".ld", name + "_weights.bin"}) {
-    const bool stale = std::ranges::count(firmware.files, optional, &OutputFile::name) == 0;
-    if (std::error_code kept; stale && is_earlier_output(folder / optional, OutputFormat::source))
-      std::filesystem::remove(folder / optional, kept);
-  }
+  warn(write_package(folder, wanted.package, wanted.options.name, firmware.files));
 }
 
 }  // namespace toolkit

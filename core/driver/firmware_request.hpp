@@ -5,7 +5,7 @@
 
 #include "core/driver/plan_file.hpp"
 #include "core/emit/memory_map.hpp"
-#include "core/firmware/firmware.hpp"
+#include "core/packages/package.hpp"
 
 namespace toolkit {
 
@@ -15,6 +15,7 @@ struct FirmwareRequest {
   FirmwareOptions options;
   bool self_test = false;
   std::vector<std::string> test_inputs;
+  Package package = Package::cmake;
 };
 
 /// Fills in the name, which by default comes from the models' files, and the prefixes. Throws a

@@ -38,6 +38,7 @@ struct FirmwareOptions {
   bool caller_arena = false;
   bool hook = false;  // If true, a run calls the firmware back after each call of a kernel.
   bool cycles_main = false;
+  bool sdk_has_main = false;  // If true, the file that counts cycles defines none.
 };
 
 }  // namespace toolkit

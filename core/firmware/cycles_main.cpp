@@ -211,7 +211,7 @@ std::string cycles_declarations(const SharedInterface& shared) {
       shared.macro, "_TRACE\n#endif\n\n");
 }
 
-std::string cycles_main(const std::vector<ModelInterface>& models) {
+std::string cycles_main(const std::vector<ModelInterface>& models, bool with_main) {
   const SharedInterface& shared = models.front().shared;
   const std::vector<Parameter> memory = shared.memory_parameters("tk_");
   std::string definitions;
@@ -229,6 +229,9 @@ std::string cycles_main(const std::vector<ModelInterface>& models) {
                 model.workload().hop ? ", one hop" : "", "\", tk_labels_", name, ");\n", name,
                 "_reset(", pass(memory), ");\n");
   }
+  const std::string weak_main =
+      cat("\n/* A main of your own, which sets up the clock and the console, takes its place. */\n",
+          "__attribute__((weak)) int main(void) { return ", shared.name, "_print_cycles(); }\n");
   const std::string print = shared.macro + "_PRINT";
   return cat(
       "#include <string.h>\n\n/* Define it as the name of your own function that writes a "
@@ -238,9 +241,8 @@ std::string cycles_main(const std::vector<ModelInterface>& models) {
       "#define TK_STEPS ", most_steps, "\n\n", kCounter, definitions,  //
       "void ", shared.name, "_trace(int step) {\n  if (!tk_is_timing) return;\n",
       "  if (step >= 0) tk_begin_call(step);\n  if (step < 0) tk_end_call();\n}\n\n", "int ",
-      shared.name, "_print_cycles(void) {\n", indented(body + "return status;\n"),
-      "}\n\n/* A main of your own, which sets up the clock and the console, takes its place. */\n",
-      "__attribute__((weak)) int main(void) { return ", shared.name, "_print_cycles(); }\n");
+      shared.name, "_print_cycles(void) {\n", indented(body + "return status;\n"), "}\n",
+      with_main ? weak_main : "");
 }
 
 }  // namespace toolkit

@@ -9,6 +9,6 @@ namespace toolkit {
 std::string cycles_declarations(const SharedInterface& shared);
 
 /// Returns the C that follows the include of the header.
-std::string cycles_main(const std::vector<ModelInterface>& models);
+std::string cycles_main(const std::vector<ModelInterface>& models, bool with_main);
 
 }  // namespace toolkit

@@ -157,7 +157,8 @@ Firmware emit_firmware(const std::vector<FirmwareModel>& models, const Target& t
                             known.define_for(tests), tests));
   }
   if (options.cycles_main)
-    add("_cycles.c", cat("#include \"", name, ".h\"\n\n", cycles_main(interfaces)));
+    add("_cycles.c",
+        cat("#include \"", name, ".h\"\n\n", cycles_main(interfaces, !options.sdk_has_main)));
   firmware.files.push_back(
       {"CMakeLists.txt",
        cat("# ", mark, "\n", cmake_lists(name, firmware.files, has_fragment, supplies),

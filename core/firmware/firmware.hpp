@@ -23,6 +23,7 @@ struct Firmware {
   std::vector<std::string> linker_regions;
   std::uint64_t flag_bytes = 0;  // Each device and each model with state has one, in ordinary RAM.
   bool keeps_inputs = true;
+  std::string usage;  // These sentences say how an SDK takes the files, if they are its package.
 };
 
 /// The plans are native, and for `target`. Throws a TargetError that lists the operators which no

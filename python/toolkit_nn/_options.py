@@ -80,6 +80,7 @@ class RunOptions(SessionOptions, total=False):
 class EmitOptions(PlanningOptions, total=False):
     plan: Plan | FilePath | Sequence[Plan | FilePath] | None
     name: str | None
+    package: Literal["cmake", "arduino", "esp-idf", "zephyr"] | None
     caller_arena: bool
     hook: bool
     cycles_main: bool

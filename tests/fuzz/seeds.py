@@ -135,6 +135,11 @@ def configs(_bases: list[Path]) -> Seeds:
       "ram_bytes": 2, "flash_bytes": 3, "fallbacks": 0, "shortfall_bytes": 0}}"""
 
 
+def summaries(_bases: list[Path]) -> Seeds:
+    for path in sorted(ROOT.glob("tests/stored/*/summary.json")):
+        yield path.read_bytes()
+
+
 def problems(_bases: list[Path]) -> Seeds:
     numbers = random.Random(0)
     for count in (3, 8, 20):
@@ -171,6 +176,7 @@ TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "plan": plans,
     "profile": profiles,
     "config": configs,
+    "summary": summaries,
     "csv": problems,
     "npy": arrays,
     "wav": recordings,

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/flags/build_config.hpp"
-#include "core/build/result.hpp"
+#include "core/build/comparison_text.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/reading/read_model.hpp"
 #include "core/pack/clash.hpp"
@@ -117,6 +117,8 @@ void feed_config(const Bytes& input) {
   insist(read_result(write_result(remembered)).has_value(), "our result cannot be read");
   const BuildConfig config = read_build_config(input.text(), "project",
                                                {{"budget", "SIZE"},
+                                                {"flash-budget", "SIZE"},
+                                                {"latency-budget", "TIME"},
                                                 {"optimize", "GOAL"},
                                                 {"rewrite"},
                                                 {"stream-input"},
@@ -133,7 +135,20 @@ void feed_config(const Bytes& input) {
   }
   const std::vector results(config.entries.size(), remembered);
   check_is_plain_text(build_summary_table(config, results));
-  insist(nlohmann::json::accept(build_summary_json(config, results)), "the summary is no JSON");
+  insist(nlohmann::json::accept(summary_json(summary_rows(config, results))),
+         "the summary is no JSON");
+}
+
+void feed_summary(const Bytes& input) {
+  const std::vector<SummaryRow> rows = parse_summary(input.text());
+  std::vector<SummaryRow> others = rows;
+  for (std::size_t i = 1; i < rows.size(); ++i) others[i].figures = rows[i - 1].figures;
+  const Tolerances none_allowed = parse_tolerances({"0%"});
+  insist(compare_rows(rows, rows, none_allowed, true).breaches.empty(),
+         "a summary outgrows itself");
+  const Comparison comparison = compare_rows(rows, others, none_allowed, true);
+  check_is_plain_text(comparison_table(comparison));
+  check_is_plain_text(comparison_markdown(comparison));
 }
 
 void feed_csv(const Bytes& input) {
@@ -180,6 +195,7 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"plan", feed_plan},                  //
     {"profile", feed_profile},            //
     {"config", feed_config},              //
+    {"summary", feed_summary},            //
     {"csv", feed_csv},                    //
     {"npy", feed_npy},                    //
     {"wav", feed_wav},                    //

@@ -1,0 +1,1 @@
+toolkit_add_module(packages USES firmware)
