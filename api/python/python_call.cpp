@@ -12,6 +12,7 @@ namespace toolkit {
 void PythonCall::add(std::string_view kind, const std::string& name, std::string_view data) {
   if (kind == "operand") arguments_.operands.push_back(name);
   if (kind == "switch") switches_.push_back(name);
+  if (kind == "off") turned_off_.push_back(name);
   if (kind == "switch" || kind == "value") arguments_.flags[name].emplace_back(data);
   if (kind == "file") files_[name] = bytes_of(data);
   if (kind == "package") console_.package_folders.push_back(name);
@@ -35,6 +36,10 @@ void PythonCall::invoke() {
 
 /// On a command line, the parser sees to this.
 void PythonCall::check_flags(const Command& command) const {
+  for (const Flag& flag : command.flags) {
+    if (!flag.value.empty() && std::ranges::count(turned_off_, flag.long_name()) != 0)
+      throw UsageError("--", flag.long_name(), " takes ", flag.value, "; None leaves it out");
+  }
   for (const auto& [name, values] : arguments_.flags) {
     const auto flag = std::ranges::find(command.flags, name, &Flag::long_name);
     if (flag == command.flags.end()) throw UsageError("unknown flag ", in_quotes("--" + name));

@@ -10,7 +10,7 @@ namespace toolkit {
 /// One call of a Python function. After the action "session" it lives on, and holds the session.
 class PythonCall {
  public:
-  /// The kinds are "operand", "switch", "value", "file", "package" and "input".
+  /// The kinds are "operand", "switch", "off", "value", "file", "package" and "input".
   void add(std::string_view kind, const std::string& name, std::string_view data);
   /// The action is a command's name, "session" or "save".
   void run(std::string_view action, GiveResult receiver);
@@ -31,6 +31,7 @@ class PythonCall {
   PythonConsole console_;
   Arguments arguments_;
   std::vector<std::string> switches_;
+  std::vector<std::string> turned_off_;
   LentFiles::Contents files_;
   std::optional<Session> session_;
 };

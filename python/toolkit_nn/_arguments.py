@@ -71,7 +71,8 @@ def _is_path(value: object) -> bool:
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    is_one = isinstance(value, (str, bytes, bytearray, memoryview))
+    return list(value) if isinstance(value, Sequence) and not is_one else [value]
 
 
 def _model_path(call: Call, model: Model, number: str) -> str:
@@ -85,7 +86,11 @@ def _model_path(call: Call, model: Model, number: str) -> str:
 def _json_value(value: Any) -> object:
     if isinstance(value, np.generic):
         return value.item()
-    return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if not _is_path(value):
+        raise TypeError(f"a profile holds no value of type {type(value).__name__}")
+    return os.fspath(value)
 
 
 def _shape_text(shape: Any) -> str:
@@ -115,6 +120,8 @@ def _add_flag(call: Call, keyword: str, value: Any) -> None:
             call.add("switch", flag)
         elif keyword == "rewrite":
             call.add("switch", "no-rewrite")
+        else:
+            call.add("off", flag)
     elif value is not None:
         for item in _flag_values(call, keyword, value):
             if not _is_path(item) and not isinstance(item, (int, float, np.number)):

@@ -22,6 +22,7 @@ class _Figures:
         vars(self).update(json.loads(text))
         self._json = text
         self.summary = text_of(summary)
+        self._verdict = self.summary.partition("\n")[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Returns a new copy of what `--json` writes."""
@@ -32,13 +33,13 @@ class _Figures:
         return self.summary
 
     def __repr__(self) -> str:
-        verdict = self.summary.partition("\n")[0]
-        return f"<{type(self).__name__}: {verdict}>"
+        return f"<{type(self).__name__}: {self._verdict}>"
 
 
 class Plan(_Figures):
     """A verified plan. `print` shows its summary, and a notebook its report."""
 
+    format: int
     fits: bool
     optimal: bool
     arena_bytes: int
@@ -48,15 +49,31 @@ class Plan(_Figures):
     weights_bytes: int
     baseline_bytes: int
     lower_bound_bytes: int
+    lower_bound_scope: str
     shortfall_bytes: int
     flash_bytes: int
     macs: int
+    recomputed_macs: int | None = None
+    kernel_repeated_macs: int | None = None
+    cost: int | None = None
+    storage_bytes: int | None = None
+    copied_bytes: int | None = None
     code_bytes: int | None = None
     stack_bytes: int | None = None
     cycles: int | None = None
     milliseconds: float | None = None
     longest_gap_cycles: int | None = None
     longest_gap_milliseconds: float | None = None
+    timed_core: str | None = None
+    padding: dict[str, Any] | None = None
+    budgets: dict[str, Any] | None = None
+    overruns: dict[str, Any] | None = None
+    trade_off: list[Any] | None = None
+    groups: list[Any] | None = None
+    rewrites: list[Any] | None = None
+    edge_changes: list[Any] | None = None
+    graph: Any = None
+    planned_for: dict[str, Any]
     tflm: dict[str, Any] | None = None
     hop: dict[str, Any] | None = None
     memories: list[dict[str, Any]]
@@ -109,8 +126,16 @@ def _save(path: FilePath, kind: str, content: bytes) -> None:
 class Measurement(_Figures):
     """The figures of a run on the emulator. Its cycles are an estimate from the instructions."""
 
+    format: int
+    model: str
+    profile: str
+    timed_as: str
+    vector_bits: int | None = None
+    hop: dict[str, Any] | None = None
+    stops_at: dict[str, Any] | None = None
     matches: bool
     instructions: int
+    flash_stall_cycles: int
     cycles: int
     milliseconds: float | None = None
     macs: int
@@ -119,7 +144,9 @@ class Measurement(_Figures):
     ram_bytes: int
     stack_bytes: int
     steps: list[dict[str, Any]]
+    between_steps: dict[str, Any]
     functions: list[dict[str, Any]]
+    data: list[dict[str, Any]]
 
     def __init__(self, results: Results) -> None:
         super().__init__(results["measurement"][0], results["printed"][0])

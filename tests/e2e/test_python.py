@@ -48,10 +48,10 @@ def test_every_flag_has_a_keyword(command):
 
 
 @pytest.mark.parametrize(("result", "schema"), [("Plan", "plan"), ("Measurement", "measure")])
-def test_the_typed_figures_are_keys_of_the_json(result, schema):
+def test_the_typed_figures_are_the_keys_of_the_json(result, schema):
     schema = json.loads((ROOT / f"configs/schemas/{schema}.schema.json").read_text())
     keys = {*schema["properties"], *schema["$defs"].get("tally", {}).get("properties", ())}
-    assert set(getattr(toolkit_nn, result).__annotations__) <= keys
+    assert set(getattr(toolkit_nn, result).__annotations__) == keys
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,8 @@ def test_a_plan_that_does_not_fit_comes_with_its_exception():
         ({"budgt": None}, TypeError, "did you mean 'budget'"),
         ({"budget": {"sram": 1}}, TypeError, "budget takes no value of type dict"),
         ({"budget": True}, toolkit_nn.UsageError, "takes SIZE"),
+        ({"budget": False}, toolkit_nn.UsageError, "takes SIZE"),
+        ({"budget": b"1"}, TypeError, "budget takes no value of type bytes"),
         ({"budget": [1, 2]}, toolkit_nn.UsageError, "takes one value"),
         ({"keep_inputs": "no"}, toolkit_nn.UsageError, "True or False"),
         ({"json": "plan\0.json"}, toolkit_nn.UsageError, "NUL"),
@@ -180,6 +182,21 @@ def test_a_warning_names_the_callers_line(capfd):
             function(relu((1, 4)), "mcu", logits=True)
         assert [warning.filename for warning in caught] == [__file__]
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_key_that_a_plan_lacks_is_none():
+    plan = toolkit_nn.plan(EXAMPLE, "mcu", json="-")
+    assert "overruns" not in plan.to_dict()
+    assert plan.overruns is None
+    assert repr(plan).startswith("<Plan: digits_int8.tflite needs")
+
+
+def test_emit_lists_the_files_of_a_package(tmp_path):
+    firmware = toolkit_nn.emit(EXAMPLE, "mcu", output=tmp_path, name="net", package="zephyr")
+    assert {*firmware.files, tmp_path / ".toolkit-package"} == {
+        path for path in tmp_path.rglob("*") if path.is_file()
+    }
+    assert tmp_path / "zephyr/module.yml" in firmware.files
 
 
 def test_emit_writes_the_commands_files(tmp_path):
