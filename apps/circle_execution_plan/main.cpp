@@ -9,6 +9,7 @@
 #include "core/driver/installation.hpp"
 #include "core/driver/pipeline.hpp"
 #include "core/formats/luci_nodes.hpp"
+#include "core/formats/reading/read_model.hpp"
 #include "core/runtimes/one_allocations.hpp"
 #include "core/runtimes/planned_model.hpp"
 
