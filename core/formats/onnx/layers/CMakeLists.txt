@@ -1,1 +1,1 @@
-toolkit_add_module(formats/onnx/layers USES formats/onnx/nodes)
+toolkit_add_module(formats/onnx/layers USES formats/onnx/math)

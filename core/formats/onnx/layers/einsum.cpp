@@ -6,6 +6,7 @@
 #include "core/formats/onnx/layers/steps.hpp"
 #include "core/formats/onnx/layers/table.hpp"
 #include "core/formats/onnx/layers/weights.hpp"
+#include "core/formats/onnx/math/reduce.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
 
 namespace toolkit::onnx::layers {
@@ -95,7 +96,7 @@ Term summed(Builder& builder, const Term& term, std::string_view needed) {
   }
   if (axes.empty()) return term;
   const std::string kept = labels_where(term.labels, is_needed);
-  return {builder.reshape(reduced(builder, OpCode::SUM, term.value, axes), term.extents(kept)),
+  return {builder.reshape(math::reduce(builder, OpCode::SUM, term.value, axes), term.extents(kept)),
           kept};
 }
 

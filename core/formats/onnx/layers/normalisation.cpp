@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <set>
 
 #include "core/formats/onnx/layers/table.hpp"
 #include "core/formats/onnx/layers/window.hpp"
+#include "core/formats/onnx/math/reduce.hpp"
 #include "core/formats/onnx/nodes/activation.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
-#include "core/formats/onnx/values/held_order.hpp"
 
 namespace toolkit::onnx::layers {
 namespace {
@@ -54,14 +55,14 @@ Value inverse_deviation(Builder& builder, const Value& variance, float epsilon) 
 }
 
 Value mean_square(Builder& builder, const Value& x, const std::vector<std::size_t>& axes) {
-  return reduced(builder, OpCode::MEAN, elementwise(builder, OpCode::SQUARE, {x}), axes);
+  return math::reduce(builder, OpCode::MEAN, elementwise(builder, OpCode::SQUARE, {x}), axes);
 }
 
 /// Holds the steps to a mean of 0 and a variance of 1 along some axes.
 struct Standardised {
   Standardised(Builder& builder, const Value& x, const std::vector<std::size_t>& axes,
                float epsilon)
-      : mean(reduced(builder, OpCode::MEAN, x, axes)),
+      : mean(math::reduce(builder, OpCode::MEAN, x, axes)),
         centred(minus(builder, x, mean)),
         factor(inverse_deviation(builder, mean_square(builder, centred, axes), epsilon)) {}
 
@@ -70,7 +71,8 @@ struct Standardised {
   Value factor;
 };
 
-/// `affine` holds one value along each of the axes that are standardised, but for any channels.
+/// Standardises along all axes after the second. `affine` is the same for all pixels, so its factor
+/// joins the deviation's.
 Value normalise_groups(Node& node, const Value& x, const Affine& affine, float epsilon) {
   Builder& builder = node.builder();
   const Standardised steps(builder, x, axes_from(2, x.rank()), epsilon);
@@ -171,9 +173,11 @@ Values mean_variance_normalization(Node& node) {
   const Extents asked = node.integers("axes").value_or(Extents{0, 2, 3});
   Builder& builder = node.builder();
   const Value x = real_input(node, 0);
-  std::vector<std::size_t> axes = axes_from(asked.empty() ? 0 : x.rank(), x.rank());
-  for (const std::int64_t axis : asked) axes.push_back(axis_among(axis, x.rank()));
-  const Value centred = minus(builder, x, reduced(builder, OpCode::MEAN, x, axes));
+  std::set<std::size_t> distinct;
+  for (const std::int64_t axis : asked) distinct.insert(axis_among(axis, x.rank()));
+  const math::Axes axes =
+      asked.empty() ? math::all_axes(x.rank()) : math::Axes(distinct.begin(), distinct.end());
+  const Value centred = minus(builder, x, math::reduce(builder, OpCode::MEAN, x, axes));
   const Value deviation = elementwise(builder, OpCode::SQRT, {mean_square(builder, centred, axes)});
   return {arithmetic(builder, OpCode::DIV, centred, plus(builder, deviation, real(epsilon)))};
 }
@@ -186,7 +190,7 @@ Values lp_normalization(Node& node) {
   Builder& builder = node.builder();
   const Value x = real_input(node, 0);
   const Value powers = elementwise(builder, p == 1 ? OpCode::ABS : OpCode::SQUARE, {x});
-  Value norm = reduced(builder, OpCode::SUM, powers, {axis_among(asked, x.rank())});
+  Value norm = math::reduce(builder, OpCode::SUM, powers, {axis_among(asked, x.rank())});
   if (p == 2) norm = elementwise(builder, OpCode::SQRT, {norm});
   // Zeros stay zeros.
   norm = arithmetic(builder, OpCode::MAXIMUM, norm, real(FLT_MIN));

@@ -4,6 +4,7 @@
 #include "core/formats/onnx/layers/convolution.hpp"
 #include "core/formats/onnx/layers/steps.hpp"
 #include "core/formats/onnx/layers/table.hpp"
+#include "core/formats/onnx/math/reduce.hpp"
 #include "core/formats/onnx/nodes/activation.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
@@ -142,10 +143,10 @@ Value add_pool(Builder& builder, OpCode code, const Value& image, const Sweeps& 
 }
 
 Value least_like(const Value& value) {
-  const double least = value.type == ElementType::float32 ? -FLT_MAX
-                       : value.type == ElementType::int16 ? INT16_MIN
-                       : value.type == ElementType::int8  ? INT8_MIN
-                                                          : 0;
+  double least = -FLT_MAX;
+  if (value.type == ElementType::int16) least = INT16_MIN;
+  if (value.type == ElementType::int8) least = INT8_MIN;
+  if (value.type == ElementType::uint8) least = 0;
   Value constant = scalar(value.type, least);
   constant.quantization = value.quantization;
   return constant;
@@ -214,7 +215,8 @@ Value means(Builder& builder, const Value& image, const PoolAxes& axes,
 Value over_image(Builder& builder, OpCode code, const Value& image,
                  const std::optional<Encoding>& result = {}) {
   if (image.rank() < 3) throw InputError(type_and_shape(image), " has no spatial axis");
-  return reduced(builder, code, image, axes_from(2, image.rank()), result);
+  require_elements(image);
+  return math::reduce(builder, code, image, axes_from(2, image.rank()), result);
 }
 
 /// Takes the p-norm of what `sum` adds up.

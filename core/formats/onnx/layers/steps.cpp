@@ -1,10 +1,7 @@
 #include "core/formats/onnx/layers/steps.hpp"
 
-#include <algorithm>
-
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
-#include "core/formats/onnx/values/held_order.hpp"
 #include "core/formats/onnx/values/refusal.hpp"
 
 namespace toolkit::onnx::layers {
@@ -45,17 +42,6 @@ std::vector<std::size_t> axes_from(std::size_t first, std::size_t rank) {
   std::vector<std::size_t> axes;
   for (std::size_t axis = first; axis < rank; ++axis) axes.push_back(axis);
   return axes;
-}
-
-Value reduced(Builder& builder, OpCode code, const Value& value,
-              const std::vector<std::size_t>& axes, const std::optional<Encoding>& result) {
-  require_elements(value);
-  const HeldOrder order(builder, {value});
-  Extents held;
-  for (const std::size_t axis : axes) held.push_back(order.axis(axis));
-  std::ranges::sort(held);
-  return order.leave(
-      builder.add(code, {order.enter(value), int32_list(held)}, {{{"keep_dims", 1}}}, result));
 }
 
 bool rescales(const Value& value, const std::optional<Encoding>& result) {

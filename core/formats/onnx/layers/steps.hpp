@@ -28,10 +28,6 @@ Value apply(Builder& builder, const Value& x, const Affine& affine, std::int64_t
 /// Returns the axes from `first` to the last.
 std::vector<std::size_t> axes_from(std::size_t first, std::size_t rank);
 
-/// Adds a reduction that leaves its axes with an extent of 1.
-Value reduced(Builder& builder, OpCode code, const Value& value,
-              const std::vector<std::size_t>& axes, const std::optional<Encoding>& result = {});
-
 /// Returns whether the result that is asked for has another encoding than the value.
 bool rescales(const Value& value, const std::optional<Encoding>& result);
 /// Adds a QUANTIZE if it has.

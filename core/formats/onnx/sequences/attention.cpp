@@ -4,6 +4,7 @@
 
 #include "core/formats/onnx/layers/steps.hpp"
 #include "core/formats/onnx/layers/weights.hpp"
+#include "core/formats/onnx/math/term.hpp"
 #include "core/formats/onnx/sequences/table.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
@@ -51,9 +52,7 @@ Value head_products(Builder& builder, const Value& left, const Value& right) {
 }
 
 Value is_less(Builder& builder, const Value& a, const Value& b) {
-  if (can_fold({a, b}))
-    return fold(builder, {a, b}, {std::less(), std::less()}, ElementType::boolean);
-  return elementwise(builder, OpCode::LESS, {a, b}, {}, Encoding{ElementType::boolean});
+  return (math::Term(builder, a) < math::Term(builder, b)).value();
 }
 
 /// Says which keys each query sees, and what is added to their scores.
@@ -117,13 +116,7 @@ class KeyMask {
 
   void keep_only(const Value& seen) {
     if (seen.is_constant() && std::ranges::count(seen.data->span(), 0) == 0) return;
-    if (seen_.is_absent()) {
-      seen_ = seen;
-    } else if (can_fold({seen_, seen})) {
-      seen_ = fold(builder_, {seen_, seen}, {{}, std::logical_and()});
-    } else {
-      seen_ = elementwise(builder_, OpCode::LOGICAL_AND, {seen_, seen});
-    }
+    seen_ = seen_.is_absent() ? seen : math::both({builder_, seen_}, {builder_, seen}).value();
   }
 
   bool may_hide_all() const {

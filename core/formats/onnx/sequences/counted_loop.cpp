@@ -9,8 +9,6 @@
 namespace toolkit::onnx::sequences {
 namespace {
 
-Value counter_at(std::int64_t number) { return integer_constant(ElementType::int32, {}, {number}); }
-
 Values inputs_like(Builder& builder, const std::string& name, const Values& carried) {
   builder.set_stem(name);
   Values inputs;
@@ -29,6 +27,8 @@ SubgraphId test_of(Builder& outer, const std::string& name, const Values& carrie
 }
 
 }  // namespace
+
+Value counter_at(std::int64_t number) { return integer_constant(ElementType::int32, {}, {number}); }
 
 Values repeat(Builder& builder, const std::string& name, std::int64_t turns, const Values& changing,
               const Values& fixed, const LoopBody& step) {

@@ -6,6 +6,9 @@
 
 namespace toolkit::onnx::sequences {
 
+/// Returns a constant of the type and shape of a turn's number.
+Value counter_at(std::int64_t number);
+
 /// Gets the turn's number, from 0, and its own form of each value. Returns the next of those that
 /// change, which come first.
 using LoopBody = std::function<Values(Builder& body, const Value& turn, const Values& values)>;

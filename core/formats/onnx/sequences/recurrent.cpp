@@ -31,10 +31,6 @@ struct LayerKind {
   bool keeps_biases_apart = false;
 };
 
-Value index_constant(std::int64_t number) {
-  return integer_constant(ElementType::int32, {}, {number});
-}
-
 /// Holds one direction, with time first.
 struct Pass {
   CellStep* step;
@@ -71,7 +67,7 @@ Values run_pass(Builder& builder, const std::string& name, Pass pass, bool keeps
   const Extents& input = pass.steps.shape;
   const std::int64_t count = input[0];
   const Extents row{input[1], input[2]};
-  if (count == 1) return pass.advance(builder, builder.reshape(pass.steps, row), index_constant(0));
+  if (count == 1) return pass.advance(builder, builder.reshape(pass.steps, row), counter_at(0));
 
   const std::int64_t width = pass.states[0].elements();
   Values changing = pass.states;
@@ -84,13 +80,11 @@ Values run_pass(Builder& builder, const std::string& name, Pass pass, bool keeps
     const std::size_t states = pass.states.size();
     std::copy_n(values.begin(), states, pass.states.begin());
     for (std::size_t i = changing.size(); Value * value : pass.fixed_values()) *value = values[i++];
-    const Value time =
-        pass.is_reversed ? layers::minus(inner, index_constant(count - 1), turn) : turn;
+    const Value time = pass.is_reversed ? layers::minus(inner, counter_at(count - 1), turn) : turn;
     Values next =
         pass.advance(inner, inner.add(OpCode::GATHER, {pass.steps, time}, {{{"axis", 0}}}), time);
     if (keeps_outputs) {
-      const Value corner =
-          inner.add(OpCode::PACK, {time, index_constant(0)}, {{{"values_count", 2}}});
+      const Value corner = inner.add(OpCode::PACK, {time, counter_at(0)}, {{{"values_count", 2}}});
       next.back() = inner.add(OpCode::DYNAMIC_UPDATE_SLICE,
                               {values[states], inner.reshape(next.back(), {1, width}), corner});
     }
