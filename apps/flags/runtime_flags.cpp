@@ -26,7 +26,7 @@ Runtime runtime_for_plan(const Arguments& arguments) {
     if (!runtime && extension == ".circle") runtime = kLuciInterpreter;
     if (!runtime) throw UsageError("-o needs a name that ends in .tflite or .circle, or --runtime");
     if (runtime == kNative) throw UsageError("a native plan is written with --json, not -o");
-    if (extension == (runtime == kTflm ? ".circle" : ".tflite")) {
+    if (extension == ".onnx" || extension == (runtime == kTflm ? ".circle" : ".tflite")) {
       throw UsageError(runtime->name, " does not read ", extension, " files");
     }
   }

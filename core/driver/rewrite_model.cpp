@@ -19,7 +19,8 @@ void check_extension(const ModelFile& model, const std::string& output) {
   const std::string extension = lowercase_extension(output);
   if (!model.converted_from.empty() && (extension == ".circle" || extension == ".onnx"))
     throw UsageError(model.converted_from, " is converted only to .tflite; give -o such a name");
-  if (extension == (model.format == Format::circle ? ".tflite" : ".circle")) {
+  if (extension == ".onnx" ||
+      extension == (model.format == Format::circle ? ".tflite" : ".circle")) {
     throw UsageError("the model is no ", extension, " file, and formats are not converted");
   }
 }

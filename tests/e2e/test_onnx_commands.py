@@ -124,9 +124,21 @@ def test_a_tflite_file_is_written(command, model, planned):
     assert_close(tflm.run(planned, [[INPUTS["image"]]]).outputs[0], EXPECTED)
 
 
-@pytest.mark.parametrize("command", [["rewrite"], ["plan", *MCU]])
-def test_the_onnx_file_is_never_replaced(command, model):
+@pytest.mark.parametrize("flags", [[], ["--io-layout", "nhwc"]])
+def test_a_conversion_replaces_that_of_earlier_weights(flags, split_model, planned):
+    cli.toolkit("rewrite", split_model, "-o", planned, *flags)
+    before = planned.read_bytes()
+    weights = split_model.with_name("w.bin")
+    (2 * np.fromfile(weights, np.float32)).tofile(weights)
+    cli.toolkit("rewrite", split_model, "-o", planned, *flags)
+    assert planned.read_bytes() != before
+
+
+@pytest.mark.parametrize("command", [["rewrite"], ["plan", *MCU, "--runtime", "tflm"]])
+def test_no_onnx_file_is_written(command, model):
     before = model.read_bytes()
+    cli.toolkit(*command, model, "-o", model.with_name("new.onnx"), exit_code=cli.WRONG_USAGE)
+    model = model.rename(model.with_suffix(".tflite"))
     cli.toolkit(*command, model, "-o", model, exit_code=cli.WRONG_USAGE)
     assert model.read_bytes() == before
 

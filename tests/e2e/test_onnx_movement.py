@@ -14,6 +14,7 @@ from support.onnx_models import (
     node,
     refusal_of,
     run_onnx_runtime,
+    run_toolkit,
     save,
 )
 from support.onnx_movement_cases import CASES, IMAGE, Case, calling_functions, single
@@ -67,6 +68,14 @@ def test_local_functions_are_inlined():
 def test_shape_arithmetic_leaves_no_operator(tmp_path):
     model, _ = CASES["shape_arithmetic"].with_input(computed_indices=False)
     assert ": 1 operator," in cli.toolkit("inspect", save(model, tmp_path)).stdout
+
+
+def test_a_pad_may_cut_off_what_the_other_side_adds(tmp_path):
+    inputs = {"x": np.float32([1, 2])}
+    model = model_of(
+        [node("Pad", "x pads seven")], inputs, {"pads": [-3, 4], "seven": np.float32(7)}
+    )
+    assert run_toolkit(save(model, tmp_path), inputs, 1)[0].tolist() == [7, 7, 7]
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64"])

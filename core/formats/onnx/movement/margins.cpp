@@ -20,13 +20,14 @@ Value cropped(Builder& builder, const Value& x, Margins& margins) {
   for (auto& [before, after] : margins) {
     if (!std::in_range<std::int32_t>(before) || !std::in_range<std::int32_t>(after))
       throw InputError("a pad does not fit 32 bits");
-    const std::int64_t first = std::max<std::int64_t>(-before, 0);
-    const std::int64_t last = std::max<std::int64_t>(-after, 0);
-    const std::int64_t count = x.shape[stretches.size()] - first - last;
-    if (count < 0) throw Refusal("it cuts off more than an axis has");
+    const std::int64_t extent = x.shape[stretches.size()];
+    const std::int64_t size = before + extent + after;
+    if (size < 0) throw InputError("it cuts off more than an axis has");
+    const std::int64_t first = std::clamp<std::int64_t>(-before, 0, extent);
+    const std::int64_t count = std::clamp<std::int64_t>(extent + after, first, extent) - first;
     stretches.push_back({first, count});
-    before += first;
-    after += last;
+    before = std::clamp<std::int64_t>(before, 0, size);
+    after = size - count - before;
   }
   return slice(builder, x, stretches);
 }

@@ -28,7 +28,7 @@ Converter scatter_elements, scatter_into_cache, scatter_tuples;
 // These are in selections.cpp.
 Converter eye_like, one_hot, reverse_sequence, top_k, triangle;
 
-// These are in sequences.cpp.
+// These are in lists.cpp.
 Converter concat_from_sequence, sequence_at, sequence_construct, sequence_empty, sequence_erase,
     sequence_insert, sequence_length, split_to_sequence;
 
