@@ -1,4 +1,8 @@
 // Leaves the conversions between int8 and float32 or uint8, at a model's edges, to the caller.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
 #include "core/passes/passes.hpp"
 
 namespace toolkit {
@@ -24,9 +28,43 @@ struct Conversion {
   TensorId inside = kNoTensor;
 };
 
+/// ONNX rounds halves to even, so its reader divides by the scale, rounds, and multiplies again
+/// before a QUANTIZE.
+struct Rounding {
+  std::array<OperatorId, 3> operators;
+  float scale;
+};
+
+std::optional<float> scalar_operand(const Editor& editor, const Operator& op) {
+  if (op.inputs.size() != 2 || op.options.integer("fused_activation_function") != 0) return {};
+  const Tensor& operand = editor.tensor(op.inputs[1]);
+  float number = 0;
+  if (operand.type != ElementType::float32 || operand.data.size() != sizeof number ||
+      editor.tensor(op.inputs[0]).shape != editor.tensor(op.outputs[0]).shape) {
+    return {};
+  }
+  std::memcpy(&number, operand.data.data(), sizeof number);
+  return number;
+}
+
+std::optional<Rounding> rounding_from(const Editor& editor, OperatorId divide) {
+  const auto reader = [&](OperatorId id, OpCode code) {
+    const OperatorId next = id == kNoOperator ? id : editor.only_reader(editor.op(id).outputs[0]);
+    return next != kNoOperator && editor.op(next).code == code ? next : kNoOperator;
+  };
+  if (editor.op(divide).code != OpCode::DIV) return {};
+  const OperatorId round = reader(divide, OpCode::ROUND);
+  const OperatorId multiply = reader(round, OpCode::MUL);
+  const auto scale = scalar_operand(editor, editor.op(divide));
+  if (multiply == kNoOperator || !scale || scale != scalar_operand(editor, editor.op(multiply)))
+    return {};
+  return Rounding{{divide, round, multiply}, *scale};
+}
+
 /// Every path from the input must lead to a QUANTIZE, and all must agree on the scale.
 std::optional<Conversion> conversion_after(const Editor& editor, TensorId input) {
   Conversion found{.outside = {input}};
+  std::vector<float> rounded_to;
   for (std::size_t next = 0; next < found.outside.size(); ++next) {
     const TensorId tensor = found.outside[next];
     if (editor.is_output(tensor) || !is_callers_type(editor.tensor(tensor))) return {};
@@ -34,6 +72,13 @@ std::optional<Conversion> conversion_after(const Editor& editor, TensorId input)
       const Operator& op = editor.op(id);
       if (only_moves_elements(op) && op.inputs[0] == tensor) {
         found.outside.push_back(op.outputs[0]);
+        continue;
+      }
+      if (const auto rounding = rounding_from(editor, id)) {
+        found.operators.insert(found.operators.end(), rounding->operators.begin(),
+                               rounding->operators.end());
+        found.outside.push_back(editor.op(rounding->operators.back()).outputs[0]);
+        rounded_to.push_back(rounding->scale);
         continue;
       }
       if (op.code != OpCode::QUANTIZE) return {};
@@ -44,7 +89,10 @@ std::optional<Conversion> conversion_after(const Editor& editor, TensorId input)
       found.operators.push_back(id);
     }
   }
-  return found.operators.empty() ? std::nullopt : std::optional(found);
+  if (found.inside == kNoTensor) return {};
+  const float scale = editor.tensor(found.inside).quantization.scales[0];
+  if (std::ranges::count(rounded_to, scale) != std::ssize(rounded_to)) return {};
+  return found;
 }
 
 std::optional<Conversion> conversion_before(const Editor& editor, TensorId output) {

@@ -1,5 +1,7 @@
 #include "core/report/edge_advice.hpp"
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
 #include "core/passes/passes.hpp"
 #include "core/plan/occupancy.hpp"
@@ -14,11 +16,14 @@ std::string edge_type_advice(const Plan& plan) {
 
   const Peak peak = find_peak(plan);
   std::uint64_t float_bytes = 0;
+  std::vector<Address> counted_already;  // A view, or a result made in place, adds no bytes.
   for (const BufferIndex index : peak.alive) {
     const Buffer& buffer = plan.program.buffers[index];
     if (buffer.id.kind == BufferId::Kind::tensor && buffer.id.subgraph == workload.entry &&
-        changed.tensors[buffer.id.index].size() < workload.graph[buffer.id.tensor()].size()) {
+        changed.tensors[buffer.id.index].size() < workload.graph[buffer.id.tensor()].size() &&
+        std::ranges::count(counted_already, plan.placement[index]) == 0) {
       float_bytes += buffer.size;
+      counted_already.push_back(plan.placement[index]);
     }
   }
   if (float_bytes == 0 || float_bytes < peak.bytes / 4) return "";

@@ -4,6 +4,7 @@
 #include "core/formats/onnx/math/table.hpp"
 #include "core/formats/onnx/movement/table.hpp"
 #include "core/formats/onnx/proto/parse.hpp"
+#include "core/formats/onnx/quantised/patterns.hpp"
 #include "core/formats/onnx/quantised/table.hpp"
 #include "core/formats/onnx/sequences/table.hpp"
 
@@ -24,7 +25,8 @@ ImportedModel import_model(const Bytes& file, const std::optional<std::filesyste
   const proto::Model model = proto::parse(file, external, budget);
   const OperatorTable families[] = {math::table(), movement::table(), layers::table(),
                                     sequences::table(), quantised::table()};
-  return {import_graph(model, options, families, budget), external.paths()};
+  return {import_graph(model, options, families, quantised::convert_pattern, budget),
+          external.paths()};
 }
 
 std::vector<std::string> weight_files(const Bytes& file, const std::filesystem::path& path) {

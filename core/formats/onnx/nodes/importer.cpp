@@ -41,9 +41,10 @@ std::string kind_of_node(const proto::Node& node) {
 class Importer {
  public:
   Importer(const proto::Model& model, const ImportOptions& options,
-           std::span<const OperatorTable> families, Budget& budget)
+           std::span<const OperatorTable> families, PatternConverter* patterns, Budget& budget)
       : model_(model),
         options_(options),
+        patterns_(patterns),
         budget_(budget),
         construction_{budget, options.marks_layouts},
         sizes_(model.graph, options.input_shapes) {
@@ -111,7 +112,7 @@ class Importer {
 
   void add_output(Scope& scope, std::string_view name) {
     try {
-      const auto [value, is_guess] = scope.at(name);
+      const auto [value, is_guess, quantized] = scope.at(name);
       if (is_guess) return;
       if (value.is_sequence()) throw Refusal("only tensors are supported");
       const proto::ValueInfo* info = scope.flow[name].info;
@@ -180,9 +181,10 @@ class Importer {
     if (converter == context_.converters.end())
       return convert_call({scope, source, function->second}, node);
     node.opset();
-    Values results = converter->second(node);
+    std::optional<Values> results = patterns_(node);
+    if (!results) results = converter->second(node);
     node.refuse_unread();
-    return results;
+    return *std::move(results);
   }
 
   void bind_results(Scope& scope, const Node& node, const Values& results, bool is_guess) {
@@ -207,7 +209,8 @@ class Importer {
           budget_.spend(value.data->size());
       }
       value.quantization = {};
-      scope.bindings[name] = {std::move(value), is_guess};
+      scope.bindings[name] = {std::move(value), is_guess,
+                              scope.flow[name].is_cut ? std::nullopt : node.quantized_output(i)};
     }
     scope.absorbed.insert(node.absorbed().begin(), node.absorbed().end());
   }
@@ -293,6 +296,7 @@ class Importer {
 
   const proto::Model& model_;
   const ImportOptions& options_;
+  PatternConverter* patterns_;
   Budget& budget_;
   Construction construction_;
   InputSizes sizes_;
@@ -310,8 +314,9 @@ class Importer {
 }  // namespace
 
 ImportedGraph import_graph(const proto::Model& model, const ImportOptions& options,
-                           std::span<const OperatorTable> families, Budget& budget) {
-  return Importer(model, with_known_cut(options, model.graph), families, budget).run();
+                           std::span<const OperatorTable> families, PatternConverter* patterns,
+                           Budget& budget) {
+  return Importer(model, with_known_cut(options, model.graph), families, patterns, budget).run();
 }
 
 }  // namespace toolkit::onnx

@@ -23,6 +23,7 @@ struct ImportedGraph {
 
 /// Throws a TargetError that lists all that is refused, or an InputError that names a wrong node.
 ImportedGraph import_graph(const proto::Model& model, const ImportOptions& options,
-                           std::span<const OperatorTable> families, Budget& budget);
+                           std::span<const OperatorTable> families, PatternConverter* patterns,
+                           Budget& budget);
 
 }  // namespace toolkit::onnx

@@ -12,6 +12,7 @@ Node::Node(Scope& scope, const proto::Node& node)
     : scope_(&scope), node_(&node), is_input_read_(node.inputs.size()) {}
 
 std::int64_t Node::opset() const {
+  if (opset_) return *opset_;
   const auto found = scope_->opsets.find(node_->domain);
   if (found == scope_->opsets.end())
     throw InputError("the model imports no opset for its domain ", in_quotes(node_->domain));
@@ -88,6 +89,17 @@ std::string_view Node::output_name(std::size_t index) const {
 
 bool Node::needs_output(std::size_t index) const {
   return scope_->flow[output_name(index)].is_needed();
+}
+
+std::optional<Value> Node::quantized_input(std::size_t index) const {
+  if (operands_ || index >= input_count()) return {};
+  const auto found = scope_->bindings.find(node_->inputs[index]);
+  return found == scope_->bindings.end() ? std::nullopt : found->second.quantized;
+}
+
+std::optional<Value> Node::quantized_output(std::size_t index) const {
+  const auto found = quantized_.find(index);
+  return found == quantized_.end() ? std::nullopt : std::optional(found->second);
 }
 
 const proto::Attribute* Node::find(std::string_view name) const {
@@ -226,6 +238,11 @@ std::vector<Node> Node::consumers(std::size_t output) const {
   return nodes;
 }
 
+bool Node::is_shown(std::size_t output) const {
+  const proto::Links& links = scope_->flow[output_name(output)];
+  return links.is_output || links.is_cut;
+}
+
 std::optional<Node> Node::next() const {
   constexpr std::size_t kMostOperands = 16;
   const std::string_view name = output_name(0);
@@ -264,6 +281,7 @@ Values Node::convert_as(std::string_view type, Values operands, std::optional<En
   Node other(*scope_, *node_);
   other.is_input_read_.assign(operands.size(), false);
   other.operands_ = std::move(operands);
+  other.opset_ = opset_;
   other.result_ = std::move(encoding);
   Values results = found->second(other);
   read_attributes_.merge(other.read_attributes_);

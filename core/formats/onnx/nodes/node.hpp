@@ -20,6 +20,8 @@ class Node {
   bool is(std::string_view type) const { return node_->domain.empty() && op_type() == type; }
   /// Returns the version that the model imports of the node's domain.
   std::int64_t opset() const;
+  /// From here on, and under convert_as, `opset()` is this.
+  void assume_opset(std::int64_t version) { opset_ = version; }
   /// Returns text such as "Conv 'stem'".
   std::string description() const;
   Builder& builder() const { return scope_->builder; }
@@ -45,6 +47,12 @@ class Node {
 
   std::size_t output_count() const { return node_->outputs.size(); }
   bool needs_output(std::size_t index) const;
+
+  /// Returns integers with scales that stand for the input, if its producer gave any. For a float
+  /// they stand for just those reals. For an integer they are the same, but 128 apart if one is
+  /// uint8 and the other int8. An operator that can take these leaves the input itself unused.
+  std::optional<Value> quantized_input(std::size_t index) const;
+  void give_quantized(std::size_t output, Value value) { quantized_[output] = std::move(value); }
 
   // ---- Attributes. One without a default must be there.
 
@@ -76,6 +84,8 @@ class Node {
   /// Returns the node that gives an input, whose own inputs can be read.
   std::optional<Node> producer(std::size_t index) const;
   std::vector<Node> consumers(std::size_t output = 0) const;
+  /// Returns whether others than its consumers see an output: the caller, or --from.
+  bool is_shown(std::size_t output) const;
   /// Returns the node that alone needs the first result, if its other inputs are constants and it
   /// has one needed output. Read it with known_input. There is none under convert_as.
   std::optional<Node> next() const;
@@ -109,6 +119,7 @@ class Node {
   const std::vector<const proto::Node*>& absorbed() const { return absorbed_; }
   /// Returns the name that a result gets.
   std::string_view output_name(std::size_t index) const;
+  std::optional<Value> quantized_output(std::size_t index) const;
 
  private:
   const proto::Attribute* find(std::string_view name) const;
@@ -119,6 +130,8 @@ class Node {
   const proto::Node* node_;
   std::optional<Values> operands_;  // Under convert_as, these take the place of its inputs.
   std::optional<Encoding> result_;
+  std::optional<std::int64_t> opset_;
+  std::map<std::size_t, Value> quantized_;
   std::vector<bool> is_input_read_;
   std::unordered_set<std::string_view> read_attributes_;
   std::vector<std::string> refusals_;

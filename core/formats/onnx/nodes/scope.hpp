@@ -24,6 +24,9 @@ struct OperatorEntry {
   std::string_view domain = {};
 };
 
+/// Sees each node before its own converter does, and returns nothing to leave it to that.
+using PatternConverter = std::optional<Values>(Node& node);
+
 using OperatorTable = std::span<const OperatorEntry>;
 
 /// Gives values to names of a subgraph: its inputs, and any that it takes from around it.
@@ -41,6 +44,8 @@ struct Binding {
   Value value;
   /// It follows from a refused node, so its type and its shape may be wrong.
   bool is_guess = false;
+  /// See Node::quantized_input.
+  std::optional<Value> quantized;
 };
 
 /// This is one conversion of a graph or of a function's body.
