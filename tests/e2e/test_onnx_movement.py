@@ -70,6 +70,13 @@ def test_shape_arithmetic_leaves_no_operator(tmp_path):
     assert ": 1 operator," in cli.toolkit("inspect", save(model, tmp_path)).stdout
 
 
+def test_plain_integers_are_padded_with_0_and_not_with_a_zero_point():
+    nodes = [node("QuantizeLinear", "x scale zero", "q"), node("Pad", "q pads")]
+    constants = {"scale": np.float32(0.25), "zero": np.int8(7), "pads": [1, 2]}
+    inputs = {"x": np.float32([1, -2, 3])}
+    assert_agrees(model_of(nodes, inputs, constants), inputs)
+
+
 def test_a_pad_may_cut_off_what_the_other_side_adds(tmp_path):
     inputs = {"x": np.float32([1, 2])}
     model = model_of(

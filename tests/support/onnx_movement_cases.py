@@ -118,7 +118,7 @@ def _indexed() -> Iterator[tuple[str, Case]]:
     yield "top_k", single("TopK", [2], outputs="y i", axis=1)
     yield "bottom_k", single("TopK", [3], outputs="y i", largest=0)
     marking = [node("OneHot", "i depth values", "hot", axis=0), node("Mul", "x hot")]
-    constants = {"depth": 4, "values": np.float32([-1, 3])}
+    constants = {"depth": 4, "values": np.array([-1, 3], np.float32)}
     yield "one_hot", Case(marking, constants, {"i": [0, -1, 2, 4, -5, 1]})
     eye = [node("EyeLike", "like", "eye", k=1), node("Add", "x eye")]
     yield "eye_like", Case(eye, {"like": floats(4, 6)})
