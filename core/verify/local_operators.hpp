@@ -24,14 +24,12 @@ std::optional<RowRange> rows_moved(const Subgraph& subgraph, const Operator& op,
 /// The byte of its input at which a slice starts, if it takes one run of them.
 std::optional<std::uint64_t> run_sliced(const Subgraph& subgraph, const Operator& op);
 
-/// Along one axis of an input, position i of the output follows from the positions
-/// i x stride - before + k x dilation, for k below `taps`, in the same way for every i.
+/// Along one axis of an input, position i of the output follows from the position
+/// i x stride - before, in the same way for every i.
 struct Along {
   std::int64_t output_axis = 0;  // It is negative if a slice drops the axis.
   std::int64_t before = 0;
   std::int64_t stride = 1;
-  std::int64_t taps = 1;
-  std::int64_t dilation = 1;
   /// For a pad or a slice, this is all that its options and tables do to the other axes.
   std::optional<std::vector<std::int64_t>> across;
 };
