@@ -155,7 +155,7 @@ void emit_dense_rows(const Emission& emission, const Layer& layer) {
   };
   if (sums >= kRowGroup) set_loop("eights", kRowGroup);
   if (sums % kRowGroup != 0) set_loop("rest", sums % kRowGroup);
-  params.set("round", define_round_loop(constants, out));
+  params.set("finish", define_round_loop(constants, out));
   write_call(emission, "tkt_mve_dense_rows", params, {1, 2});
 }
 

@@ -28,7 +28,7 @@ struct tkt_mve_dense_rows_params {
   size_t sums; /* Weights with a zero point have one more than the units, which is the excess. */
   tkt_mve_row_loop* eights;
   tkt_mve_row_loop* rest;
-  tkt_mve_round_loop* round;
+  tkt_mve_round_loop* finish; /* Arduino has a macro `round`. */
 };
 
 TKT_KERNEL int tkt_mve_dense_rows(const tkt_mve_dense_rows_params* p, const tkp_call* call) {
@@ -46,7 +46,7 @@ TKT_KERNEL int tkt_mve_dense_rows(const tkt_mve_dense_rows_params* p, const tkp_
       p->rest(sums + grouped, sums + p->sums, row, weights + grouped * size, size);
   }
   if (call->end_row == p->rows) {
-    p->round(p, sums, (int8_t*)call->outputs->data, p->sums != p->units ? sums[p->units] : 0);
+    p->finish(p, sums, (int8_t*)call->outputs->data, p->sums != p->units ? sums[p->units] : 0);
   }
   return 0;
 }
