@@ -11,7 +11,7 @@ TEST_PACKAGES=(
   gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
   gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-misc
   dpkg-dev file git make man-db zsh
-  clang-14 clang-19 libclang-rt-19-dev
+  clang-14 clang-19 libclang-rt-19-dev arduino-builder
 )
 
 # Leaves apt and sudo alone when every package is there.
