@@ -109,3 +109,10 @@ def test_attention_with_windows_and_hidden_keys():
     cases.add("Attention", q, k, v, left_window_size=1, right_window_size=2)
     cases.add("Attention", q, k, v, "", "", "", cases.given(np.array([2, 5])), is_causal=1)
     cases.check_by_reference()
+
+
+def test_past_keys_of_a_wrong_rank_are_an_error():
+    cases = Cases(23)
+    x, past = cases.input(1, 2, 3, 4), cases.input(3, 4)
+    cases.add("Attention", x, x, x, "", past, past)
+    assert "float32[3,4] must have 4 axes" in refusal_of(cases.model(), cli.BAD_INPUT)

@@ -38,8 +38,10 @@ Value in_heads(Node& node, std::size_t index, std::int64_t heads) {
 }
 
 Value after_past(Node& node, std::size_t index, const Value& present) {
-  return node.has_input(index) ? concatenate(node.builder(), {node.input(index), present}, 2)
-                               : present;
+  if (!node.has_input(index)) return present;
+  const Value past = node.input(index);
+  if (past.rank() != 4) throw InputError(type_and_shape(past), " must have 4 axes");
+  return concatenate(node.builder(), {past, present}, 2);
 }
 
 /// Multiplies head by head, where several heads of `left` may share one of `right`.
