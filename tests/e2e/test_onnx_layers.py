@@ -9,6 +9,7 @@ import pytest
 from support import cli
 from support.onnx_cases import Cases
 from support.onnx_models import assert_agrees, floats, refusal_of
+from support.onnx_quantised import assert_layers_agree, quantise
 
 RANKS = pytest.mark.parametrize("rank", [1, 2, 3])
 
@@ -96,6 +97,27 @@ def test_the_padding_of_a_max_pool_never_wins():
     for image in (-np.abs(floats(1, 2, 6, 6)), np.full((1, 2, 6, 6), -100, np.int8)):
         cases.add("MaxPool", cases.given(image), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     cases.check()
+
+
+@pytest.mark.parametrize("activations", ["int8", "uint8"])
+@pytest.mark.parametrize("rank", [1, 2])
+def test_the_rarer_windows_stay_in_integers(rank, activations, tmp_path):
+    cases, twos, threes = Cases(), [2] * rank, [3] * rank
+    y = cases.add("Conv", cases.input(1, 2, *[9] * rank), cases.weights(4, 1, *threes), group=2)
+    spread = {"strides": twos, "pads": [1] * 2 * rank, "output_padding": [1] * rank}
+    y = cases.add(
+        "ConvTranspose", y, cases.weights(4, 3, *threes), dilations=twos, group=2, **spread
+    )
+    y = cases.add("MaxPool", y, kernel_shape=threes, strides=twos, pads=[1] * 2 * rank, ceil_mode=1)
+    y = cases.add("ConvTranspose", y, cases.weights(6, 2, *threes), cases.weights(2), **spread)
+    y = cases.add("MaxPool", y, kernel_shape=twos, dilations=twos)
+    cases.add("AveragePool", y, kernel_shape=twos, dilations=threes)
+    model = quantise(
+        cases.model(), cases.inputs, tmp_path, activations=activations, per_channel=True
+    )
+    assert_layers_agree(model, cases.inputs, tmp_path)
+    operators = [step["operator"] for step in cli.plan(model, "mcu")["steps"]]
+    assert operators.count("DEQUANTIZE") == 1
 
 
 COORDINATES = [
