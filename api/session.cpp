@@ -3,10 +3,10 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 
 #include "api/session_factory.hpp"
+#include "core/advice/advice.hpp"
 #include "core/base/error.hpp"
 #include "core/base/limits.hpp"
 #include "core/cost/spent_inputs.hpp"
-#include "core/driver/plan_file.hpp"
 #include "core/program/recompute_limit.hpp"
 #include "core/report/summary.hpp"
 #include "core/run/executor.hpp"

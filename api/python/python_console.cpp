@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/commands/failure.hpp"
+#include "core/advice/advice.hpp"
 #include "core/base/error.hpp"
 #include "core/program/text.hpp"
 #include "core/report/plan_html.hpp"

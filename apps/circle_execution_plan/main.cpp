@@ -36,8 +36,8 @@ std::vector<Flag> flags() {
 
 std::string help() {
   return cat("Usage: circle_execution_plan INPUT OUTPUT [FLAGS]\n\n",
-             "Write a Circle model with a plan of its order and memory.\n\nFlags:\n",
-             describe_flags(flags()), "\nA BOOL is true unless it is false, False, FALSE or 0.\n",
+             "Write a Circle model with a plan of its order and memory.\n", describe_flags(flags()),
+             "\nA BOOL is true unless it is false, False, FALSE or 0.\n",
              "Exit codes: 0 done; 1 bad value or input; 255 wrong usage, or no model written.\n");
 }
 

@@ -168,9 +168,10 @@ ExitCode run_emit(const Arguments& arguments, Console& console) {
 Command emit_command(Console& console) {
   std::vector<Flag> flags = firmware_flags();
   flags.insert(flags.begin(), {"output,o", "DIR", "the folder to write into"});
-  flags.push_back({"plan", "FILE", "emit this JSON plan as it is; once for each model", true});
   flags.push_back(
-      {"depfile", "FILE", "list the files that were read, as a rule for Make or Ninja"});
+      rare({"plan", "FILE", "emit this JSON plan as it is; once for each model", true}));
+  flags.push_back(
+      rare({"depfile", "FILE", "list the files that were read, as a rule for Make or Ninja"}));
   return {"emit",
           "Write models as C, with no interpreter and no heap",
           "MODEL... [--target-profile PROFILE] [--plan PLAN.json] -o DIR [--name NAME] [FLAGS]",

@@ -65,22 +65,22 @@ ExitCode run_measure(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command measure_command(Console& console) {
-  return {
-      "measure",
-      "Run a model's C on an emulator, and give its cycles, flash, RAM and stack",
-      "MODEL [--target-profile PROFILE] [--plan PLAN.json] [FLAGS]",
-      {"measure model.tflite --target-profile stm32l4r5 --optimize speed",
-       "measure model.tflite --plan plan.json --input image.npy --json figures.json"},
-      with_planning_flags({
-          {"input", "FILE...", "one run's input or a recording, as for run; default: made up",
-           true},
-          {"plan", "FILE", "measure this JSON plan as it is"},
-          {"json", "FILE", "write the figures as JSON; - prints them in place of the summary"},
-          {"verbose,v", "", "list every function's size and cycles too"},
-          {"keep", "DIR", "build there, and keep the C, the image and its listing"},
-          {"cmsis-nn", "DIR", "CMSIS-NN's folder, with Include and Source, if the plan calls it"},
-      }),
-      [&console](const Arguments& arguments) { return run_measure(arguments, console); }};
+  return {"measure",
+          "Run a model's C on an emulator, and give its cycles, flash, RAM and stack",
+          "MODEL [--target-profile PROFILE] [--plan PLAN.json] [FLAGS]",
+          {"measure model.tflite --target-profile stm32l4r5 --optimize speed",
+           "measure model.tflite --plan plan.json --input image.npy --json figures.json"},
+          with_planning_flags({
+              {"input", "FILE...", "one run's input or a recording, as for run; default: made up",
+               true},
+              rare({"plan", "FILE", "measure this JSON plan as it is"}),
+              {"json", "FILE", "write the figures as JSON; - prints them in place of the summary"},
+              {"verbose,v", "", "list every function's size and cycles too"},
+              rare({"keep", "DIR", "build there, and keep the C, the image and its listing"}),
+              rare({"cmsis-nn", "DIR",
+                    "CMSIS-NN's folder, with Include and Source, if the plan calls it"}),
+          }),
+          [&console](const Arguments& arguments) { return run_measure(arguments, console); }};
 }
 
 }  // namespace toolkit

@@ -82,24 +82,25 @@ ExitCode run_plan(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command plan_command(Console& console) {
-  return {"plan",
-          "Plan the order and memory of a model's run, and say how much RAM it needs",
-          "MODEL --target-profile PROFILE [FLAGS]",
-          {"plan model.tflite --target-profile cortex-m55",
-           "plan model.tflite --target-profile cortex-m4 --budget 96K -o planned.tflite"},
-          with_planning_flags({
-              {"output,o", "FILE",
-               "write the planned model: .tflite for tflm, .circle for luci-interpreter"},
-              {"json", "FILE", "write the plan as JSON; - prints it in place of the summary"},
-              {"prepared", "",
-               "put the integer layers' multipliers, shifts and folded biases in the JSON"},
-              {"program", "FILE", "write what a run does, statement by statement; - prints it"},
-              {"report", "FILE", "write an HTML page that shows where the memory goes"},
-              {"header", "FILE", "write a C++ header for TFLM: model, arena size and resolver"},
-              {"verbose,v", "", "list every step and buffer"},
-              runtime_flag(),
-          }),
-          [&console](const Arguments& arguments) { return run_plan(arguments, console); }};
+  return {
+      "plan",
+      "Say whether a model fits a device, and how much RAM, time and flash it needs",
+      "MODEL --target-profile PROFILE [FLAGS]",
+      {"plan model.tflite --target-profile cortex-m55",
+       "plan model.tflite --target-profile cortex-m4 --budget 96K -o planned.tflite"},
+      with_planning_flags({
+          {"output,o", "FILE",
+           "write the planned model: .tflite for tflm, .circle for luci-interpreter"},
+          {"json", "FILE", "write the plan as JSON; - prints it in place of the summary"},
+          rare({"prepared", "",
+                "put the integer layers' multipliers, shifts and folded biases in the JSON"}),
+          rare({"program", "FILE", "write what a run does, statement by statement; - prints it"}),
+          {"report", "FILE", "write an HTML page that shows where RAM, time and flash go"},
+          {"header", "FILE", "write a C++ header for TFLM: model, arena size and resolver"},
+          {"verbose,v", "", "list every step and buffer"},
+          runtime_flag(),
+      }),
+      [&console](const Arguments& arguments) { return run_plan(arguments, console); }};
 }
 
 }  // namespace toolkit

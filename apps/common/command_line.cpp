@@ -63,6 +63,14 @@ Arguments parse_arguments(const std::vector<Flag>& flags, const std::vector<std:
   return arguments;
 }
 
-std::string describe_flags(const std::vector<Flag>& flags) { return cat(to_description(flags)); }
+std::string describe_flags(const std::vector<Flag>& flags) {
+  const unsigned width = to_description(flags).get_option_column_width();
+  std::ostringstream text;
+  for (const auto& [heading, members] : sections_of(flags)) {
+    text << "\n" << heading << ":\n";
+    to_description(members).print(text, width);
+  }
+  return text.str();
+}
 
 }  // namespace toolkit

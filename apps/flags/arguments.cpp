@@ -6,6 +6,20 @@
 
 namespace toolkit {
 
+std::vector<FlagSection> sections_of(const std::vector<Flag>& flags) {
+  std::vector<FlagSection> sections{{"Common flags"},
+                                    {"To use less RAM"},
+                                    {"To choose the model's shapes, or a part of it"},
+                                    {"For a window that slides over a signal"},
+                                    {"To suit your firmware"},
+                                    {"Less common flags"}};
+  for (const Flag& flag : flags)
+    sections[static_cast<std::size_t>(flag.group)].flags.push_back(flag);
+  std::erase_if(sections, [](const FlagSection& section) { return section.flags.empty(); });
+  if (sections.size() == 1) sections.front().heading = "Flags";
+  return sections;
+}
+
 std::vector<std::string> Arguments::all(const std::string& flag) const {
   return has(flag) ? flags.at(flag) : std::vector<std::string>{};
 }

@@ -5,9 +5,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace toolkit {
+
+/// The help lists flags under these headings, in this order.
+enum class FlagGroup { common, ram, model, hops, firmware, rare };
 
 struct Flag {
   std::string name;   // It is "json", or "output,o" with a short form.
@@ -15,10 +19,26 @@ struct Flag {
   std::string help;
   bool repeatable = false;
   std::vector<std::string> choices;  // Shells complete these.
+  FlagGroup group = FlagGroup::common;
 
   std::string long_name() const { return name.substr(0, name.find(',')); }
   bool takes_several() const { return value.ends_with("..."); }
 };
+
+inline Flag in_group(FlagGroup group, Flag flag) {
+  flag.group = group;
+  return flag;
+}
+
+inline Flag rare(Flag flag) { return in_group(FlagGroup::rare, std::move(flag)); }
+
+struct FlagSection {
+  std::string heading;
+  std::vector<Flag> flags;
+};
+
+/// Returns the groups that have flags.
+std::vector<FlagSection> sections_of(const std::vector<Flag>& flags);
 
 /// The accessors throw a UsageError for a value that is missing or wrong.
 struct Arguments {

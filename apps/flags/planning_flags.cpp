@@ -105,12 +105,13 @@ std::vector<std::string> files_of_profile(const Arguments& arguments,
 }
 
 Flag plugin_path_flag() {
-  return {"plugin-path", "DIR", "look for plugins here first; also TOOLKIT_PLUGIN_PATH", true};
+  return rare(
+      {"plugin-path", "DIR", "look for plugins here first; also TOOLKIT_PLUGIN_PATH", true});
 }
 
 Flag input_shape_flag() {
-  return {"input-shape", "[NAME=]SHAPE", "fix an input's dynamic dimensions, such as 1x96x96x3",
-          true};
+  return in_group(FlagGroup::model, {"input-shape", "[NAME=]SHAPE",
+                                     "fix an input's dynamic dimensions, such as 1x96x96x3", true});
 }
 
 std::vector<std::string> input_shapes_from(const Arguments& arguments) {
@@ -120,59 +121,71 @@ std::vector<std::string> input_shapes_from(const Arguments& arguments) {
 }
 
 Flag from_flag() {
-  return {"from", "TENSOR...", "cut the model: these tensors become its inputs", true};
+  return in_group(FlagGroup::model,
+                  {"from", "TENSOR...", "cut the model: these tensors become its inputs", true});
 }
 
 Flag to_flag() {
-  return {"to", "TENSOR...", "cut the model: these tensors become its outputs", true};
+  return in_group(FlagGroup::model,
+                  {"to", "TENSOR...", "cut the model: these tensors become its outputs", true});
 }
 
 std::vector<Flag> with_planning_flags(const std::vector<Flag>& own) {
-  std::vector<Flag> flags{
-      profile_flag(),
-      {"budget", "SIZE", "a limit on all the RAM, such as 256K; the profile's memories hold too"},
-      {"flash-budget", "SIZE", "a limit on constants and code; the profile's flash holds too"},
-      {"latency-budget", "TIME", "a limit on the estimated time of a run, such as 50ms"},
-      {"max-gap", "TIME", "a limit on the time between two calls of emit's --hook, such as 2ms"},
-      {"max-recompute", "FACTOR",
-       "to save RAM, allow so many times the model's multiply-accumulates; 1 by default"},
-      {"hop", "FRAMES", "the input is a window that slides by so many frames a run"},
-      {"hop-axis", "AXIS", "the input's axis of time, from 0; by default it is found"},
-      {"hop-rate", "RATE", "hops a second, for the share of the core that the summary gives"},
-      {"optimize", "GOAL", "size or speed; the profile gives the default", false, goal_names()},
-      {"strategy", "NAME", "search (default), or greedy-by-size: the baseline", false,
-       strategy_names()},
-      {"overlap", "",
-       "for tflm: let an output overlap its input; only right for the profile's kernels"},
-      {"tile", "", "for tflm: save RAM by writing tiles into the model, as ordinary operators"},
-      {"rewrite", "", "clean the model up first; the default for native plans"},
-      {"no-rewrite", "", "plan the model's operators as they are"},
-      {"io-layout",
-       "nhwc",
-       "take and give channels-last tensors, without the model's transposes",
-       false,
-       {"nhwc"}},
-      {"io-type",
-       "int8",
-       "take and give int8, without the conversions at the model's edges",
-       false,
-       {"int8"}},
-      {"logits", "", "leave out a final softmax"},
-      time_limit_flag(),
-      {"signature", "NAME", "the entry point, where the model has several"},
-      input_shape_flag(),
-      from_flag(),
-      to_flag(),
-      {"allow-unsupported", "", "plan operators that no plugin accepts, without scratch"},
-      {"keep-inputs", "", "inputs survive the run"},
-      {"external-inputs", "", "inputs live outside the arena"},
-      {"stream-input", "", "the caller supplies the input by rows, so it is never whole"},
-      {"stream-output", "", "the caller takes the output by rows, so it is never whole"},
-      {"constants-in-arena", "", "copy constants into the arena"},
-      {"external-scratch", "", "leave kernels' scratch out of the arena"},
-      plugin_path_flag(),
+  std::vector<Flag> flags{profile_flag()};
+  flags.insert(flags.end(), own.begin(), own.end());
+  const auto add = [&](FlagGroup group, const std::vector<Flag>& members) {
+    for (const Flag& flag : members) flags.push_back(in_group(group, flag));
   };
-  flags.insert(flags.begin() + 1, own.begin(), own.end());
+  add(FlagGroup::common,
+      {{"budget", "SIZE", "a limit on all the RAM, such as 256K; the profile's memories hold too"},
+       {"flash-budget", "SIZE", "a limit on constants and code; the profile's flash holds too"},
+       {"latency-budget", "TIME", "a limit on the estimated time of a run, such as 50ms"},
+       {"optimize", "GOAL",
+        "size for the least RAM, or speed for the fastest run that fits; the profile gives the "
+        "default",
+        false, goal_names()}});
+  add(FlagGroup::ram,
+      {{"stream-input", "", "the caller supplies the input by rows, so it is never whole"},
+       {"stream-output", "", "the caller takes the output by rows, so it is never whole"},
+       {"external-inputs", "", "the caller holds the inputs in memory of its own"},
+       {"io-type",
+        "int8",
+        "take and give int8, without the conversions at the model's edges",
+        false,
+        {"int8"}},
+       {"io-layout",
+        "nhwc",
+        "take and give channels-last tensors, without the model's transposes",
+        false,
+        {"nhwc"}},
+       {"max-recompute", "FACTOR",
+        "compute some values twice, with up to so many times the model's multiply-accumulates; 1 "
+        "by default"},
+       {"overlap", "",
+        "for tflm: let an output overlap its input; only right for the profile's kernels"},
+       {"tile", "", "for tflm: write tiles into the model, as ordinary operators"}});
+  add(FlagGroup::model, {input_shape_flag(),
+                         {"signature", "NAME", "the entry point, where the model has several"},
+                         from_flag(),
+                         to_flag(),
+                         {"logits", "", "leave out a final softmax"}});
+  add(FlagGroup::hops,
+      {{"hop", "FRAMES", "the input is a window that slides by so many frames a run"},
+       {"hop-axis", "AXIS", "the input's axis of time, from 0; by default it is found"},
+       {"hop-rate", "RATE", "hops a second, for the share of the core that the summary gives"}});
+  add(FlagGroup::firmware,
+      {{"keep-inputs", "", "inputs survive the run"},
+       {"max-gap", "TIME", "a limit on the time between two calls of emit's --hook, such as 2ms"},
+       {"constants-in-arena", "", "copy constants into the arena"},
+       {"external-scratch", "", "leave kernels' scratch out of the arena"}});
+  add(FlagGroup::rare,
+      {{"rewrite", "", "clean the model up first; the default for native plans"},
+       {"no-rewrite", "", "plan the model's operators as they are"},
+       {"strategy", "NAME", "search (default), or greedy-by-size: the baseline", false,
+        strategy_names()},
+       time_limit_flag(),
+       {"allow-unsupported", "", "plan operators that no plugin accepts, without scratch"},
+       plugin_path_flag()});
   return flags;
 }
 

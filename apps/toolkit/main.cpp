@@ -25,8 +25,8 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 std::string help(const Command& command) {
-  return cat("Usage: toolkit ", command.name, " ", command.usage, "\n\n", command.summary,
-             ".\n\nFlags:\n", describe_flags(command.flags), "\nExamples:\n  toolkit ",
+  return cat("Usage: toolkit ", command.name, " ", command.usage, "\n\n", command.summary, ".\n",
+             describe_flags(command.flags), "\nExamples:\n  toolkit ",
              join(command.examples, "\n  toolkit "), "\n");
 }
 

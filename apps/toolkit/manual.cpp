@@ -132,9 +132,12 @@ std::string man_page(const std::vector<Command>& commands) {
   for (const Command& command : commands) {
     page += cat(".SS ", roff_text(command.name), "\n\\fBtoolkit ", roff_text(command.name), "\\fR ",
                 roff_text(command.usage), "\n.PP\n", roff_text(command.summary), ".\n");
-    for (const Flag& flag : command.flags) {
-      page += cat(".TP\n\\fB", roff_text(join(spellings_of(flag), ", ")), "\\fR \\fI",
-                  roff_text(flag.value), "\\fR\n", roff_text(flag.help), "\n");
+    for (const auto& [heading, flags] : sections_of(command.flags)) {
+      page += cat(".PP\n", roff_text(heading), ":\n");
+      for (const Flag& flag : flags) {
+        page += cat(".TP\n\\fB", roff_text(join(spellings_of(flag), ", ")), "\\fR \\fI",
+                    roff_text(flag.value), "\\fR\n", roff_text(flag.help), "\n");
+      }
     }
     page += ".PP\nExamples:\n.RS\n";
     for (const std::string& example : command.examples)

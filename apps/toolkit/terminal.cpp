@@ -4,6 +4,7 @@
 
 #include "apps/common/search_monitor.hpp"
 #include "apps/toolkit/command.hpp"
+#include "core/advice/advice.hpp"
 
 namespace toolkit {
 

@@ -34,7 +34,7 @@ Command verify_command() {
       {"verify planned.tflite", "verify model.tflite --plan plan.json --target-profile cortex-m4"},
       {{"plan", "FILE", "a JSON plan, in place of the one in the model"},
        profile_flag(),
-       {"external-inputs", "", "another tool's plan leaves the inputs out of the arena"},
+       rare({"external-inputs", "", "another tool's plan leaves the inputs out of the arena"}),
        {"verbose,v", "", "list every step and buffer"},
        plugin_path_flag()},
       run_verify};

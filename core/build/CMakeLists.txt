@@ -1,1 +1,1 @@
-toolkit_add_module(build USES driver)
+toolkit_add_module(build USES advice)

@@ -1,5 +1,6 @@
 #include "core/build/entry.hpp"
 
+#include "core/advice/advice.hpp"
 #include "core/base/error.hpp"
 #include "core/base/exit_code.hpp"
 #include "core/base/files.hpp"
@@ -74,7 +75,7 @@ std::vector<OutputFile> make_files(const BuildEntry& entry, const Request& reque
                                    BuildResult& result) {
   const FirmwareRequest& wanted = entry.firmware;
   const std::string& name = wanted.options.name;
-  const PlannedFirmware planned = plan_firmware(wanted, request);
+  const PlannedFirmware planned = plan_firmware(wanted, request, plan_file);
   const auto& [model, plan, advice] = planned.files.front();
   result.figures = figures_of(plan);
   result.warnings = plan.workload.warnings;

@@ -34,7 +34,7 @@ struct PlannedFirmware {
 using FilePlanner = std::function<PlannedFile(const std::string& path, Request request)>;
 
 PlannedFirmware plan_firmware(const FirmwareRequest& wanted, const Request& request,
-                              const FilePlanner& read_and_plan = plan_file);
+                              const FilePlanner& read_and_plan);
 
 /// Takes the plans as they are, even if they do not fit together.
 PlannedFirmware firmware_of_plans(const FirmwareRequest& wanted, std::vector<PlannedFile> files);

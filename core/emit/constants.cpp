@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cstring>
-#include <unordered_set>
 
 #include "core/base/checked.hpp"
 #include "core/base/text.hpp"
@@ -83,14 +82,19 @@ std::string ConstantPool::define_for(std::string_view source) const {
   return text;
 }
 
-std::uint64_t ConstantPool::bytes_for(std::string_view source) const {
-  constexpr std::uint32_t kWord = 4;  // Compilers may align any array so.
-  std::unordered_set<std::string_view> mentioned;
+std::unordered_set<std::string_view> ConstantPool::names_in(std::string_view source) const {
+  std::unordered_set<std::string_view> names;
   const std::string lead = prefix_ + "_";
   for (std::size_t at = source.find(lead); at != std::string_view::npos;
        at = source.find(lead, at + 1)) {
-    mentioned.insert(word_at(source, at));
+    names.insert(word_at(source, at));
   }
+  return names;
+}
+
+std::uint64_t ConstantPool::bytes_for(std::string_view source) const {
+  constexpr std::uint32_t kWord = 4;  // Compilers may align any array so.
+  const std::unordered_set<std::string_view> mentioned = names_in(source);
   std::vector<std::uint64_t> sizes;
   std::uint64_t padded_before = 0;
   std::uint32_t largest_alignment = kWord;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/base/bytes.hpp"
 #include "core/emit/c_text.hpp"
@@ -31,6 +32,9 @@ class ConstantPool {
 
   /// Returns null unless that is the name of one.
   const Constant* find(std::string_view name) const;
+
+  /// Returns the words of `source` that begin as the arrays' names do.
+  std::unordered_set<std::string_view> names_in(std::string_view source) const;
 
   /// Defines the arrays that `source` mentions.
   std::string define_for(std::string_view source) const;

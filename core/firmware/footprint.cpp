@@ -52,15 +52,18 @@ class SharedCode {
   std::map<std::string, std::uint64_t> pieces_;
 };
 
+using FlashOfSteps = std::map<OperatorRef, StepFlash>;
+
 /// Adds up one model's code, as model_source prints it. Each function returns the most stack that
 /// its statement needs below the frame that it stands in.
 class CodeCounter {
  public:
-  CodeCounter(const ModelInterface& model, SharedCode& shared)
+  CodeCounter(const ModelInterface& model, SharedCode& shared, FlashOfSteps& steps)
       : model_(model),
         workload_(model.workload()),
         program_(model.plan().program),
         shared_(shared),
+        steps_(steps),
         host_(host_code(workload_)),
         arguments_(model.invoke_parameters("").size()) {}
 
@@ -149,6 +152,13 @@ class CodeCounter {
   }
 
   std::uint64_t count(const Call& call) {
+    const std::uint64_t before = bytes_ + kernel_bytes_;
+    const std::uint64_t stack = count_kernel(call);
+    steps_[call.op].code_bytes += bytes_ + kernel_bytes_ - before;
+    return stack;
+  }
+
+  std::uint64_t count_kernel(const Call& call) {
     if (!in_band_ && is_view_in_place(workload_, program_, &model_.plan().placement, call))
       return 0;
     const KernelChoice& kernel = workload_.kernel(call.op);
@@ -309,6 +319,7 @@ class CodeCounter {
   const Workload& workload_;
   const Program& program_;
   SharedCode& shared_;
+  FlashOfSteps& steps_;
   const HostCode& host_;
   std::uint64_t arguments_;
   std::uint64_t bytes_ = 0;  // These are the host's.
@@ -320,14 +331,24 @@ class CodeCounter {
 };
 
 /// Adds the model's constants to `supplies`, and returns text that names those which its C reads.
-std::string constants_read_by(const ModelInterface& model, const Target& target,
-                              Supplies& supplies) {
+/// Each is added to the first of `steps` that reads it.
+std::string constants_read_by(const ModelInterface& model, const Target& target, Supplies& supplies,
+                              FlashOfSteps& steps) {
   const Workload& workload = model.workload();
   const Program& program = model.plan().program;
   const Addresses addresses(model, supplies.constants);
   CopyWriter copies(model, target, addresses, supplies);
   std::string text;
   const auto mention = [&](const std::string& words) { text.append(words) += ' '; };
+  std::unordered_set<const Constant*> owned;
+  const auto mention_for = [&](OperatorRef op, const std::string& words) {
+    mention(words);
+    for (const std::string_view name : supplies.constants.names_in(words)) {
+      const Constant* constant = supplies.constants.find(name);
+      if (constant != nullptr && owned.insert(constant).second)
+        steps[op].constant_bytes += constant->data.size();
+    }
+  };
   const Loop* loop = nullptr;
   std::set<const Call*> in_bands;
   std::unordered_set<std::string> written;  // Equal operators have equal tables.
@@ -340,7 +361,7 @@ std::string constants_read_by(const ModelInterface& model, const Target& target,
             !written.insert(likeness_of(workload, call.op) + (in_band ? "b" : "w")).second)
           return;
         const KernelText kernel = copies.kernel(call, in_band);
-        mention(kernel.statements + kernel.setup + kernel.wait + kernel.functions);
+        mention_for(call.op, kernel.statements + kernel.setup + kernel.wait + kernel.functions);
       },
       [&](const Loop& one) { loop = &one; },
       [&](const Band& band) {
@@ -348,8 +369,12 @@ std::string constants_read_by(const ModelInterface& model, const Target& target,
         for (const Call* call : statements_of_kind<Call>(band.body)) in_bands.insert(call);
       },
       [&](const Copy& copy) {
-        const bool is_of_weights = program.buffers[copy.to].id.kind == BufferId::Kind::weights;
-        mention(is_of_weights ? copies.start(copy) : addresses.of(copy.from));
+        const BufferId to = program.buffers[copy.to].id;
+        if (to.kind == BufferId::Kind::weights) {
+          mention_for(to.op(), copies.start(copy));
+        } else {
+          mention(addresses.of(copy.from));
+        }
       },
       [&](const Fill& fill) {
         if (!fill.data.empty()) mention(addresses.in_flash(fill.buffer, fill.data));
@@ -382,20 +407,27 @@ Footprint written_footprint(const std::vector<const Plan*>& plans, const Target&
 Footprint footprint_of(const std::vector<ModelInterface>& models, const Target& target) {
   Supplies supplies{{"flash", ""}};
   std::string text;
-  for (const ModelInterface& model : models) text += constants_read_by(model, target, supplies);
+  FlashOfSteps steps;
+  for (const ModelInterface& model : models)
+    text += constants_read_by(model, target, supplies, steps);
   text += define_device_starts(models.front().shared, target, supplies);
   const std::uint64_t constant_bytes = supplies.constants.bytes_for(text + supplies.support);
   const std::uint64_t storage_bytes = supplies.stored_weights.size();
+  Footprint all{constant_bytes, {}, {}, storage_bytes};
+  if (models.size() == 1) all.steps = steps;
   SharedCode shared;
   std::uint64_t code_bytes = 0;
   std::uint64_t stack_bytes = 0;
   for (const ModelInterface& model : models) {
-    const Footprint own = CodeCounter(model, shared).count();
-    if (!own.code_bytes || !own.stack_bytes) return {constant_bytes, {}, {}, storage_bytes};
+    const Footprint own = CodeCounter(model, shared, steps).count();
+    if (!own.code_bytes || !own.stack_bytes) return all;
     code_bytes += *own.code_bytes;
     stack_bytes = std::max(stack_bytes, *own.stack_bytes);
   }
-  return {constant_bytes, code_bytes + shared.bytes(), stack_bytes, storage_bytes};
+  all.code_bytes = code_bytes + shared.bytes();
+  all.stack_bytes = stack_bytes;
+  if (models.size() == 1) all.steps = std::move(steps);
+  return all;
 }
 
 Footprint footprint_of(const std::vector<const Plan*>& plans, const Target& target) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,15 @@ struct TradeOff {
   bool chosen = false;
 };
 
+/// This is one step's part of the flash. Constants that steps share count for the first of them,
+/// and code that they share for none.
+struct StepFlash {
+  std::uint64_t constant_bytes = 0;
+  std::uint64_t code_bytes = 0;
+
+  std::uint64_t bytes() const { return constant_bytes + code_bytes; }
+};
+
 /// This is what a firmware takes beside its planned RAM.
 struct Footprint {
   /// These are the emitted arrays, or the file that another runtime reads.
@@ -34,6 +44,7 @@ struct Footprint {
   std::optional<std::uint64_t> stack_bytes;
   std::uint64_t storage_bytes =
       0;  // The file of stored weights has so many, which are not in flash.
+  std::map<OperatorRef, StepFlash> steps;  // Only the emitted C of a single model has them.
 
   std::uint64_t flash_bytes() const { return constant_bytes + code_bytes.value_or(0); }
 };

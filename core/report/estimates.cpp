@@ -29,17 +29,15 @@ std::optional<std::string> other_kernels_note(const Plan& plan) {
 void add_recomputation_notes(const Plan& plan, std::vector<std::string>& notes) {
   const std::uint64_t recomputed = recomputed_macs(plan);
   const std::uint64_t own = plan.totals.macs - recomputed;
-  const auto share = [&](std::uint64_t macs) {
-    return cat(std::fixed, std::setprecision(1),
-               100 * static_cast<double>(macs) / std::max(static_cast<double>(own), 1.0), "%");
-  };
   if (recomputed != 0) {
     notes.push_back(cat("To save RAM, it recomputes ", counted(recomputed, "multiply-accumulate"),
-                        ": ", share(recomputed), " on top of the model's ", grouped(own), "."));
+                        ": ", percent_text(recomputed, own), " on top of the model's ",
+                        grouped(own), "."));
   }
   if (const std::uint64_t repeats = kernel_repeats(plan)) {
     notes.push_back(cat("To save RAM, its kernels repeat ", counted(repeats, "multiply-accumulate"),
-                        " (", share(repeats), "), which --max-recompute does not limit."));
+                        " (", percent_text(repeats, own),
+                        "), which --max-recompute does not limit."));
   }
 }
 
@@ -50,6 +48,13 @@ std::string milliseconds_text(double milliseconds) {
   for (const double limit : {100.0, 10.0, 1.0, 0.1, 0.01, 0.001})
     decimals += milliseconds < limit ? 1 : 0;
   return cat(std::fixed, std::setprecision(decimals), milliseconds);
+}
+
+std::string percent_text(std::uint64_t part, std::uint64_t whole) {
+  const double percent =
+      100 * static_cast<double>(part) / std::max(static_cast<double>(whole), 1.0);
+  if (part != 0 && percent < 0.05) return "under 0.1%";
+  return cat(std::fixed, std::setprecision(1), percent, "%");
 }
 
 std::string time_text(std::uint64_t cycles, const Profile& profile) {
@@ -66,12 +71,10 @@ std::string flash_note(const Footprint& footprint) {
 
 std::vector<Row> footprint_rows(const Plan& plan) {
   const Footprint& footprint = plan.footprint;
-  const auto limit = allowance_of(plan.budgets, plan.workload.profile).flash_bytes;
   const std::string note = runtime_of(plan.workload).file_format
                                ? "the planned model; the runtime's code is unknown"
                                : flash_note(footprint);
-  std::vector<Row> rows{{"flash", grouped(footprint.flash_bytes()),
-                         limit ? cat(note, "; the limit is ", grouped(*limit)) : note}};
+  std::vector<Row> rows{{"flash", grouped(footprint.flash_bytes()), note}};
   if (footprint.stack_bytes)
     rows.push_back({"stack", grouped(*footprint.stack_bytes), "at most, when compiled with -O2"});
   return rows;
@@ -99,18 +102,13 @@ std::vector<std::string> time_notes(const Plan& plan) {
   const std::optional<TimedCore> core = timed_core(profile);
   std::vector<std::string> notes;
   if (plan.totals.is_timed) {
-    notes.push_back(
-        cat(plan.workload.hop ? "A hop" : "A run", " takes an estimated ",
-            time_text(plan.totals.cost, profile),
-            profile.clock ? cat(" at ", static_cast<double>(*profile.clock) / 1e6, " MHz") : "",
-            ", by the timings of ", core ? name_of(*core) : "its plugins", "."));
+    notes.push_back(cat("The time is estimated by the timings of ",
+                        core ? name_of(*core) : "its plugins", "."));
     notes.push_back(cat("The longest gap between kernel calls is ",
                         time_text(plan.totals.longest_gap.cost, profile), ",", gap_place(plan),
                         "."));
     if (plan.totals.guesses_turns)
       notes.emplace_back("A WHILE whose turns depend on the data counts as one turn.");
-  } else if (plan.workload.has_costs || profile.clock || (!profile.core.empty() && !core)) {
-    notes.push_back(cat("The time of a run is unknown: ", why_untimed(plan), "."));
   }
   if (const auto note = other_kernels_note(plan)) notes.push_back(*note);
   add_recomputation_notes(plan, notes);

@@ -11,6 +11,8 @@ namespace toolkit {
 
 /// Returns the number with three digits, which is as much as an estimate knows.
 std::string milliseconds_text(double milliseconds);
+/// Returns text such as "12.5%". A part that is not 0 never gives "0.0%".
+std::string percent_text(std::uint64_t part, std::uint64_t whole);
 /// Returns text such as "4,780,000 cycles", with "(39.8 ms)" if the profile has a clock.
 std::string time_text(std::uint64_t cycles, const Profile& profile);
 
@@ -19,7 +21,7 @@ std::vector<Row> footprint_rows(const Plan& plan);
 /// Says what the flash holds.
 std::string flash_note(const Footprint& footprint);
 
-/// Returns sentences on the time of a run and its longest gap, or on why they are unknown.
+/// Returns sentences on how the time was estimated, on the longest gap, and on repeated work.
 std::vector<std::string> time_notes(const Plan& plan);
 /// Says which kernel keeps the time from being known.
 std::string why_untimed(const Plan& plan);

@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/plan/occupancy.hpp"
+#include "core/report/bounds.hpp"
 #include "core/report/estimates.hpp"
 #include "core/report/hop_report.hpp"
 #include "core/report/summary.hpp"
@@ -27,6 +28,8 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                 {"target", profile.description},
                 {"places_beside_arena", !runtime_of(plan.workload).file_format},
                 {"verdict", verdict_line(plan, model_name)},
+                {"needs", need_rows(plan)},
+                {"bounds", PageJson::array({ram_bound(plan), time_bound(plan), flash_bound(plan)})},
                 {"advice", printable(advice)},
                 {"figures", figure_rows(plan)},
                 {"hop", hop_sentences(plan)},
@@ -44,6 +47,8 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                                 {"ram_bytes", plan.totals.memories[i].ram_bytes},
                                 {"cost", profile.memories[i].cost}});
   }
+  PageJson& flash = json["flash"] = PageJson::array();
+  for (const auto& [constants, code] : flash_by_step(plan)) flash.push_back({constants, code});
   PageJson& buffers = json["buffers"] = PageJson::array();
   for (const Buffer& buffer : plan.program.planned()) {
     buffers.push_back({{"type", shape_of(plan.workload, buffer)}, {"in_arena", buffer.in_arena}});

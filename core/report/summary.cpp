@@ -10,6 +10,7 @@
 #include "core/graph/rows.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/plan/padding.hpp"
+#include "core/report/bounds.hpp"
 #include "core/report/copies.hpp"
 #include "core/report/devices.hpp"
 #include "core/report/edge_advice.hpp"
@@ -22,15 +23,6 @@ namespace toolkit {
 namespace {
 
 constexpr std::size_t kPeakRows = 8;
-
-/// Converters put the whole chain of fused layers into a name; its end says the most.
-std::string shortened(const std::string& name) {
-  constexpr std::size_t kLongest = 48;
-  if (name.size() <= kLongest) return name;
-  std::size_t start = name.size() - kLongest;
-  while (start < name.size() && (name[start] & 0xc0) == 0x80) ++start;  // It is inside a character.
-  return "..." + name.substr(start);
-}
 
 /// Returns a buffer's offset, size, role, type and name.
 Row buffer_row(const Plan& plan, BufferIndex index) {
@@ -46,7 +38,7 @@ Row buffer_row(const Plan& plan, BufferIndex index) {
 }
 
 std::string arena_note(const Plan& plan) {
-  const std::string baseline = "baseline " + grouped(plan.baseline_bytes);
+  const std::string baseline = "tensors and scratch; baseline " + grouped(plan.baseline_bytes);
   if (plan.optimal()) return cat(baseline, "; optimal for ", plan.bound.scope);
   return cat(baseline, "; at least ", grouped(plan.bound.bytes), " for ", plan.bound.scope);
 }
@@ -156,35 +148,6 @@ std::string fallbacks(const Plan& plan) {
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> ram_limit(const Plan& plan) {
-  std::uint64_t total = 0;
-  for (const Memory& memory : plan.workload.profile.memories) {
-    if (!memory.size) return plan.budget;
-    total += std::min(*memory.capacity(), UINT64_MAX - total);
-  }
-  return std::min(total, plan.budget.value_or(total));
-}
-
-std::string verdict_line(const Plan& plan, const std::string& model_name) {
-  const std::string needs =
-      cat(printable(model_name), " needs ", counted(plan.totals.ram_bytes, "byte"), " of RAM on ",
-          printable(plan.workload.profile.name), " (", plan.workload.runtime.name, ")");
-  const std::optional<std::uint64_t> limit = ram_limit(plan);
-  if (plan.fits()) return limit ? cat("Fits: ", needs, ", of ", grouped(*limit), ".") : needs + ".";
-  const std::string others = join(overrun_clauses(plan), "; it ");
-  if (plan.shortfall_bytes == 0) {
-    return cat("Does not fit: on ", printable(plan.workload.profile.name), " (",
-               plan.workload.runtime.name, "), ", printable(model_name), " ", others, ".");
-  }
-  const std::string end = others.empty() ? "." : cat("; it also ", others, ".");
-  if (limit != plan.totals.ram_bytes - plan.shortfall_bytes) {
-    return cat("Does not fit: ", needs, ", and overflows its memories by ",
-               grouped(plan.shortfall_bytes), end);
-  }
-  return cat("Does not fit: ", needs, " and has ", grouped(*limit), ": ",
-             grouped(plan.shortfall_bytes), " short", end);
-}
 
 std::vector<Row> figure_rows(const Plan& plan) {
   const Totals& totals = plan.totals;
@@ -301,24 +264,6 @@ std::string shape_of(const Workload& workload, const Buffer& buffer) {
          (tensor.padding_channels != 0 ? cat(" (", tensor.padding_channels, " padding)") : "");
 }
 
-std::string misfit_report(const Plan& plan, const std::string& model_name) {
-  if (plan.shortfall_bytes == 0) return verdict_line(plan, model_name) + "\n";
-  const Peak top = find_peak(plan);
-  std::vector<std::string> held;
-  for (const BufferIndex index :
-       std::span(top.alive).first(std::min<std::size_t>(top.alive.size(), 3))) {
-    const Buffer& buffer = plan.program.buffers[index];
-    held.push_back(cat(in_quotes(shortened(name_of(plan.workload, buffer.id))), " (",
-                       grouped(buffer.size), ")"));
-  }
-  return cat(verdict_line(plan, model_name), "\n",
-             held.empty() ? ""
-                          : cat("The peak is at ",
-                                describe(plan.workload.graph, plan.timeline.steps[top.step]),
-                                ", with ", join(held, ", "), ".\n"),
-             overflows_by_need(plan));
-}
-
 std::string rewrite_summary(const Workload& workload) {
   if (workload.changes.empty()) return "";
   const auto signed_bytes = [](std::int64_t saved) {
@@ -339,11 +284,12 @@ std::string plan_summary(const Plan& plan, const std::string& model_name,
                          const std::vector<std::string>& model_notes) {
   const std::vector<std::string> notes = plan_notes(plan, model_notes);
   const std::vector<std::string> times = time_notes(plan);
-  return cat(verdict_line(plan, model_name), "\n\n", format_table("lrl", figure_rows(plan)),
-             hop_summary(plan), times.empty() ? "" : cat("\n", join(times, "\n"), "\n"),
-             memories(plan), peak(plan), edge_type_advice(plan), padding(plan), cascades(plan),
-             copying_steps(plan), device_calls(plan), trade_off(plan), fused_kernels(plan),
-             fallbacks(plan), rewrite_summary(plan.workload),
+  return cat(verdict_line(plan, model_name), "\n", format_table("ll", need_rows(plan)),
+             "\nIn detail, in bytes:\n", format_table("lrl", figure_rows(plan)), hop_summary(plan),
+             times.empty() ? "" : cat("\n", join(times, "\n"), "\n"), memories(plan), peak(plan),
+             edge_type_advice(plan), padding(plan), cascades(plan), copying_steps(plan),
+             device_calls(plan), trade_off(plan), fused_kernels(plan), fallbacks(plan),
+             rewrite_summary(plan.workload),
              notes.empty() ? "" : cat("\n", join(notes, "\n"), "\n"));
 }
 

@@ -6,15 +6,9 @@
 
 #include "core/plan/plan.hpp"
 #include "core/report/table.hpp"
+#include "core/report/verdict.hpp"
 
 namespace toolkit {
-
-/// Returns the room in all the memories, or the budget if that is less. Without a limit it is
-/// empty.
-std::optional<std::uint64_t> ram_limit(const Plan& plan);
-
-/// Returns the shortfall of a plan that does not fit, and the operator and tensors at its peak.
-std::string misfit_report(const Plan& plan, const std::string& model_name);
 
 /// Returns the verdict, the figures, the peak and the fallbacks. It ends in the model's notes.
 std::string plan_summary(const Plan& plan, const std::string& model_name,
@@ -28,7 +22,6 @@ std::string rewrite_summary(const Workload& workload);
 
 // These are the parts of the summary that the HTML report shows too.
 
-std::string verdict_line(const Plan& plan, const std::string& model_name);
 /// Each row has a part of the plan, its bytes, and perhaps a remark.
 std::vector<Row> figure_rows(const Plan& plan);
 /// Each row has a count, an operator, where it runs, and why.

@@ -112,7 +112,7 @@ def test_size_takes_the_least_ram_that_is_in_time(model: Path, board: Path) -> N
 def test_the_advice_fits(model: Path, board: Path, flags: list[str], words: str) -> None:
     error = timed.run("plan", model, board, *flags, exit_code=MISFIT).stderr
     assert words in error
-    advised = re.findall(r"^  (--\S+ \d\S*)", error.partition("It would fit with:")[2], re.M)
+    advised = re.findall(r"^  (--\S+ \d\S*)", error.partition("It would fit with")[2], re.M)
     assert advised
     for advice in advised:
         changed = dict(zip(flags[::2], flags[1::2], strict=True)) | dict([advice.split()])

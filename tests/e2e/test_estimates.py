@@ -84,9 +84,7 @@ def test_a_kernel_without_a_cost_leaves_the_constants(tmp_path: Path) -> None:
 def test_the_summaries_call_it_an_estimate(model: Path, tmp_path: Path) -> None:
     board = timed.profile(tmp_path, core="cortex-m7")
     plan = timed.plan(model, board)
-    sentence = (
-        rf"an estimated {plan['cycles']:,} cycles \(\d+ ms\) at 1 MHz, by the timings of cortex-m4"
-    )
+    sentence = rf"an estimated \d+ ms \({plan['cycles']:,} cycles at 1 MHz\)"
     report = tmp_path / "report.html"
     for text in (
         timed.run("plan", model, board, "--report", report).stdout,
@@ -94,6 +92,7 @@ def test_the_summaries_call_it_an_estimate(model: Path, tmp_path: Path) -> None:
         report.read_text(),
     ):
         assert re.search(sentence, text)
+        assert "by the timings of cortex-m4" in text
         assert f"{plan['flash_bytes']:,}" in text
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Page, expect
 
-from support import blocked, cli, corpus, large_models, sliding_models, small_models
+from support import blocked, cli, corpus, large_models, sliding_models, small_models, timed
 from support.browser import chromium
 from support.float_math import Window
 from support.model import Model, Subgraph, Tensor
@@ -100,9 +100,8 @@ def point_at(page: Page, plan: cli.Plan, name: str) -> tuple[float, float]:
 @pytest.mark.parametrize("runtime", ["native", "tflm", "luci-interpreter", "onert-micro"])
 def test_figures_steps_and_buffers(report: Report, runtime: str) -> None:
     page, plan = report(EXAMPLE, "cortex-m4", "--runtime", runtime)
-    expect(page.locator("h1")).to_have_text(
-        f"{EXAMPLE.name} needs {plan['ram_bytes']:,} bytes of RAM on cortex-m4 ({runtime})."
-    )
+    expect(page.locator("h1")).to_contain_text(f"{EXAMPLE.name} is planned for cortex-m4")
+    expect(page.locator("#needs")).to_contain_text(f"It needs {plan['ram_bytes']:,} bytes.")
     assert [row[1] for row in rows(page, "baseline")] == [
         f"{plan[key]:,}" for key in ("baseline_bytes", "arena_bytes", "lower_bound_bytes")
     ]
@@ -137,6 +136,34 @@ def test_live_bytes_and_the_peak(report: Report) -> None:
     assert len(rows(page, "peak")) == len(alive[peak])
     point(page, (peak + 0.5) / len(live), 0.5, chart=1)
     expect(page.locator("#tooltip")).to_contain_text(re.compile(f"Step {peak}:.*{max(live):,}"))
+
+
+@pytest.mark.parametrize("goal", ["size", "speed"])
+def test_time_and_flash_of_each_layer(report: Report, goal: str, tmp_path: Path) -> None:
+    """The layers have 128, 2,048 and 64 bytes of weights. For speed, a table holds each 4 times."""
+    model = timed.chain(tmp_path / "m.tflite", [1, 32, 16, 1])
+    page, plan = report(model, timed.profile(tmp_path), *timed.PLUGIN_PATH, "--optimize", goal)
+    steps = rows(page, "steps")
+    assert [row[5] for row in steps] == [f"{step['cycles']:,}" for step in plan["steps"]]
+    flash = [int(row[6].replace(",", "")) for row in steps]
+    rest = f"{plan['flash_bytes'] - sum(flash):,} more bytes belong to no single step"
+    expect(page.locator("#charts h3").last).to_contain_text(rest)
+    for step, weights in enumerate([128, 2048, 64]):
+        constants = weights * (4 if goal == "speed" else 1)
+        for chart in (2, 3):
+            point(page, (step + 0.5) / 3, 0.1, chart)
+            expect(page.locator("#tooltip")).to_contain_text(
+                re.compile(f"{steps[step][5]} cycles.*Flash{constants:,} bytes of constants")
+            )
+    _, time, size = page.locator("#needs .hint").all_inner_texts()
+    assert time.startswith("The slowest layer is operator 0 (CONV_2D)")
+    assert size.startswith(f"The largest layer is operator 1 (CONV_2D), with {flash[1]:,} bytes")
+
+
+def test_a_planned_model_has_each_layers_weights(report: Report, tmp_path: Path) -> None:
+    page, _ = report(timed.chain(tmp_path / "m.tflite", [1, 32, 16, 1]), "mcu", "--runtime", "tflm")
+    assert [row[5] for row in rows(page, "steps")] == ["128", "2,048", "64"]
+    expect(page.locator("#needs")).to_contain_text("It is unknown: the kernels of tflm have no")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -235,7 +262,7 @@ def test_names_stay_text(report: Report, tmp_path: Path) -> None:
 
 def test_a_plan_that_does_not_fit(report: Report) -> None:
     page, plan = report(EXAMPLE, "mcu", "--budget", 100, exit_code=cli.CANNOT_DEPLOY)
-    expect(page.locator("h1")).to_contain_text("Does not fit")
+    expect(page.locator("h1")).to_contain_text("does not fit on mcu: it takes too much RAM")
     used = plan["ram_bytes"]
     assert rows(page, "memories")[0][:4] == ["ram", f"{used:,}", "100", f"{used - 100:,} short"]
 
@@ -243,7 +270,9 @@ def test_a_plan_that_does_not_fit(report: Report) -> None:
 def test_a_misfit_shows_what_would_help(report: Report) -> None:
     streamed = cli.plan(EXAMPLE, "mcu", "--stream-input")["ram_bytes"]
     page, _ = report(EXAMPLE, "mcu", "--budget", streamed, exit_code=cli.CANNOT_DEPLOY)
-    expect(page.locator("#warnings")).to_contain_text(f"--stream-input {streamed:,} bytes")
+    expect(page.locator("#advice")).to_contain_text(
+        f"--stream-input It then takes {streamed:,} bytes"
+    )
 
 
 def test_each_memory_has_a_map(report: Report, tmp_path: Path) -> None:
@@ -276,8 +305,8 @@ def test_fallbacks_and_control_flow(report: Report) -> None:
     page, plan = report(small_models.looping(), "cortex-m4")
     assert any(step["fallbacks"] for step in plan["steps"])
     for row, step in zip(rows(page, "steps"), plan["steps"], strict=True):
-        assert row[5] == (f"subgraph {step['subgraph']}" if step["subgraph"] else "")
-        assert row[6] == "; ".join(f"{no['plugin']}: {no['reason']}" for no in step["fallbacks"])
+        assert row[-2] == (f"subgraph {step['subgraph']}" if step["subgraph"] else "")
+        assert row[-1] == "; ".join(f"{no['plugin']}: {no['reason']}" for no in step["fallbacks"])
     counted = sum(int(row[0].split()[0]) for row in rows(page, "fallbacks"))
     assert counted == sum(bool(step["fallbacks"]) for step in plan["steps"])
 
@@ -288,7 +317,7 @@ def test_a_fused_step_shows_its_members(report: Report) -> None:
     assert [row[1], *row[3:]] == ["dense_softmax", "2", "FULLY_CONNECTED, SOFTMAX"]
     expect(page.locator("#target")).to_contain_text("6 steps for 7 operators")
     page.locator("#step-filter").fill("fully_connected")
-    assert [(row[0], row[6]) for row in rows(page, "steps")] == [("5", "2")]
+    assert [(row[0], row[-2]) for row in rows(page, "steps")] == [("5", "2")]
     page.locator("#fused tbody button").click()
     expect(page.locator("#selection")).to_contain_text("FULLY_CONNECTED, SOFTMAX")
     for section in ("#padding", "#device"):

@@ -181,7 +181,7 @@ def test_a_missed_budget_suggests_it(flags, blocks):
     least = cli.plan(blocks, "mcu", "--runtime", "tflm", *flags.split())["ram_bytes"]
     command = ["plan", blocks, "--target-profile", "mcu", "--runtime", "tflm", "--budget", least]
     advice = cli.toolkit(*command, exit_code=cli.CANNOT_DEPLOY).stderr
-    assert re.findall(r"^  (--tile.*?) +[\d,]+ bytes$", advice, re.M) == [flags]
+    assert re.findall(r"^  (--tile.*)$", advice, re.M) == [flags]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_a_board_with_enough_bytes_in_the_wrong_banks_gets_its_shortfall(runtime
 def test_advice_for_a_pytorch_export_includes_its_layout():
     command = ["plan", public("tflm_mobilenet_v2_pytorch_int8"), "--target-profile", "mcu"]
     advice = cli.toolkit(*command, "--budget", "128K", exit_code=cli.CANNOT_DEPLOY).stderr
-    assert "It would fit with:\n  --io-layout nhwc, --stream-input" in advice
+    assert "It would fit with:\n  --io-layout nhwc --stream-input\n" in advice
 
 
 def test_a_model_that_cannot_be_rewritten_still_gets_its_shortfall():

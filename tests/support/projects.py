@@ -79,7 +79,7 @@ def assert_plans_runs_and_emits(toolkit: Path, examples: Path, folder: Path) -> 
     planned = call(
         toolkit, "plan", model, "--target-profile", examples / "board.json", folder=folder
     )
-    assert "bytes of RAM on board" in planned
+    assert "fits on board" in planned
 
     for profile in ("mcu", "linux"):
         files = ["--input", str(image), "--output", f"{profile}.npy"]

@@ -54,8 +54,16 @@ for (const { body, number } of steps.filter((step) => step.body)) {
   else bands.push({ lower: number, upper: number + 1, title: body });
 }
 
+/** All the charts leave room for it, so that their steps line up. */
+const longestLabel = grouped(
+  steps.reduce((top, step) => Math.max(top, 2 * step.cycles, 2 * step.flash), 10 * plan.arena_bytes),
+);
+
 /** A subclass has `items` (steps or buffers), `boxOf(item)`, `itemAt(place)`, `drawContent()`. */
 class Chart {
+  unit = "bytes";
+  markedStep = page.peak_step;
+
   /** `view` is shared: the range of steps, the selection and the matches of the search. */
   constructor(view, bytes, height) {
     this.view = view;
@@ -132,7 +140,7 @@ class Chart {
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle" });
     this.colours = {};
-    this.left = Math.max(14 + pen.measureText(grouped(plan.arena_bytes * 10)).width, 44);
+    this.left = Math.max(14 + pen.measureText(longestLabel).width, 44);
     this.top = 22;
     this.width = canvas.clientWidth - this.left - 6;
     this.height = canvas.clientHeight - this.top - 36;
@@ -156,11 +164,11 @@ class Chart {
   drawAxes() {
     const bottom = this.top + this.height;
     const range = this.view.steps;
-    for (const byte of this.bytes.ticks(this.height / 28, true)) {
+    for (const byte of this.bytes.ticks(this.height / 28, this.unit === "bytes")) {
       this.fill("rule", this.left - 4, Math.round(this.y(byte)), this.width + 4, 1);
       this.label(grouped(byte), this.left - 7, this.y(byte), "right");
     }
-    this.label("bytes", this.left - 7, 7, "right");
+    this.label(this.unit, this.left - 7, 7, "right");
     this.label("step", this.left - 7, bottom + 15, "right");
     const room = this.width / range.length;
     const digits = this.pen.measureText(`${steps.length}`).width + 14;
@@ -182,7 +190,7 @@ class Chart {
       this.label(text ?? "", x + width / 2, 11.5, "center", "ink");
     }
     if (steps.length === 0) return;
-    const [x, y] = [this.x(page.peak_step + 0.5), this.top + this.height];
+    const [x, y] = [this.x(this.markedStep + 0.5), this.top + this.height];
     this.pen.fillStyle = this.colour("bad");
     this.pen.fill(new Path2D(`M${x} ${y}l6 7h-12z`));
   }

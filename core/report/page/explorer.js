@@ -3,7 +3,10 @@
 const view = { steps: new ViewRange(steps.length, 2), selected: null, matches: null };
 const arenas = memories.filter((memory) => memory.arena_bytes > 0);
 const maps = arenas.map((memory) => new MemoryMap(view, memory, arenas.length > 1 ? 260 : 400));
-const charts = [...maps, new LiveChart(view)];
+const liveChart = new LiveChart(view);
+const charts = [...maps, liveChart];
+if (isTimed) charts.push(new TimeChart(view));
+if (steps.some((step) => step.flash)) charts.push(new FlashChart(view));
 const spanNote = element("span", { id: "span", className: "hint" });
 
 function draw() {
@@ -49,7 +52,7 @@ function reveal(item) {
 
 /** A link calls this, so that the keyboard follows the eye to the chart. */
 function goTo(item) {
-  const { canvas } = reveal(item) ?? charts.at(-1);
+  const { canvas } = reveal(item) ?? liveChart;
   canvas.scrollIntoView({ block: "center" });
   canvas.focus();
 }
@@ -191,16 +194,13 @@ function showLegend() {
     const hatching = "repeating-linear-gradient(135deg, var(--faint) 0 1px, transparent 1px 4px)";
     entries.push([swatch(hatching), "bytes shared on purpose"]);
   }
-  entries.push([element("span", { className: "bad" }, "\u25b2 "), "peak"]);
+  entries.push([element("span", { className: "bad" }, "\u25b2 "), "the step that takes most"]);
   find("#legend").append(...entries.map((entry) => element("li", {}, ...entry)));
 }
 
 for (const chart of charts) {
-  const several = memories.length > 1;
-  const title = chart.memory
-    ? `Arena in ${chart.memory.name}`
-    : `Live bytes at each step${several ? ", in all memories" : ""}`;
-  chart.note = element("span", { className: "hint" });
+  const { title, remark = "" } = chart;
+  chart.note = element("span", { className: "hint" }, remark);
   chart.canvas.ariaLabel = title;
   const notes = chart === charts[0] ? [chart.note, spanNote] : [chart.note];
   find("#charts").append(element("h3", {}, `${title} `, ...notes), chart.canvas);

@@ -1,9 +1,10 @@
-// These are the two kinds of chart: the map of one memory, and the live bytes.
+// These are the kinds of chart: the map of one memory, and bars of RAM, time and flash.
 
 class MemoryMap extends Chart {
   constructor(view, memory, height) {
     super(view, new ViewRange(memory.arena_bytes, 16), height);
     this.memory = memory;
+    this.title = `Arena in ${memory.name}`;
     this.items = buffers.filter((buffer) => buffer.onMap && buffer.memory === memory.name);
     // A buffer that lies inside another is drawn after it.
     this.largestFirst = [...this.items].sort((a, b) => b.size - a.size);
@@ -106,15 +107,18 @@ class MemoryMap extends Chart {
   }
 }
 
-class LiveChart extends Chart {
-  constructor(view) {
-    const top = 1.22 * Math.max(plan.arena_bytes, 1);
-    super(view, new ViewRange(top, top), 180);
-    this.items = steps;
+/** It has a bar for each step, as tall as `figure(step)`, and marks the first of the tallest. */
+class BarChart extends Chart {
+  constructor(view, figure, colour, { least = 0, height = 170 } = {}) {
+    const most = steps.reduce((top, step) => Math.max(top, figure(step)), 0);
+    const top = 1.22 * Math.max(most, least, 1);
+    super(view, new ViewRange(top, top), height);
+    Object.assign(this, { items: steps, figure, barColour: colour });
+    this.markedStep = steps.findIndex((step) => figure(step) === most);
   }
 
-  boxOf({ number, live }) {
-    return this.box(number, number + 1, 0, live);
+  boxOf(step) {
+    return this.box(step.number, step.number + 1, 0, this.figure(step));
   }
 
   itemAt({ across }) {
@@ -122,16 +126,60 @@ class LiveChart extends Chart {
     return across >= 0 && across < 1 ? steps[Math.floor(from + across * length)] : undefined;
   }
 
-  drawContent() {
+  drawBars(figure, colour) {
     const range = this.view.steps;
     const gap = this.width / range.length >= 6 ? 1 : 0;
     for (const step of steps.slice(Math.floor(range.from), Math.ceil(range.to))) {
-      const [x, y, width, height] = this.boxOf(step);
-      this.fill("activation", Math.round(x), y, Math.ceil(width) - 2 * gap, height);
+      const [x, y, width, height] = this.box(step.number, step.number + 1, 0, figure(step));
+      if (figure(step)) this.fill(colour, Math.round(x), y, Math.ceil(width) - 2 * gap, height);
     }
+  }
+
+  drawContent() {
+    this.drawBars(this.figure, this.barColour);
+  }
+}
+
+class LiveChart extends BarChart {
+  title = "RAM";
+  remark = `the bytes that are live at each step${memories.length > 1 ? ", in all memories" : ""}`;
+
+  constructor(view) {
+    super(view, (step) => step.live, "activation", { least: plan.arena_bytes, height: 180 });
+  }
+
+  drawContent() {
+    super.drawContent();
     const [arena, bound] = [plan.arena_bytes, plan.lower_bound_bytes];
     if (!plan.optimal) this.level(bound, `lower bound ${grouped(bound)}`, "good", "below");
     const name = plan.optimal ? "arena = lower bound" : "arena";
     this.level(arena, `${name} ${grouped(arena)}`, "ink", "above");
+  }
+}
+
+class TimeChart extends BarChart {
+  title = "Time";
+  unit = "cycles";
+  remark = `an estimate for each step${plan.cycles === null ? " that has one" : ""}`;
+
+  constructor(view) {
+    super(view, (step) => step.cycles ?? 0, "time");
+  }
+}
+
+class FlashChart extends BarChart {
+  title = "Flash";
+
+  constructor(view) {
+    super(view, (step) => step.flash, "flash");
+    const own = plan.code_bytes === null ? "" : ", and in the other shade its own code";
+    const rest = plan.flash_bytes - sumOf((step) => step.flash);
+    const shared = rest > 0 ? `; ${counted(rest, "more byte")} belong to no single step` : "";
+    this.remark = `each step's constants${own}${shared}`;
+  }
+
+  drawContent() {
+    super.drawContent();
+    this.drawBars((step) => step.code_bytes, "code");
   }
 }

@@ -33,6 +33,8 @@ steps.forEach((step, number) => {
   const group = plan.groups[step.group];
   step.number = number;
   step.live = page.live_bytes[number];
+  [step.constant_bytes, step.code_bytes] = page.flash[number];
+  step.flash = step.constant_bytes + step.code_bytes;
   step.name = step.custom_name ?? step.operator;
   step.runs = step.plugin ? `${step.plugin}: ${step.kernel}` : "unsupported";
   if (step.variant !== undefined) step.runs += ` (variant ${step.variant})`;
@@ -45,6 +47,21 @@ steps.forEach((step, number) => {
   step.within = step.body || (group?.title ?? group?.kind ?? "");
   step.words = [step.name, step.fuses, step.runs, step.reasons, step.within].join(" ").toLowerCase();
 });
+
+const isTimed = steps.some((step) => step.cycles);
+const sumOf = (figure) => steps.reduce((sum, step) => sum + figure(step), 0);
+
+function timeOf({ cycles }) {
+  if (cycles === null) return "";
+  if (!plan.milliseconds) return `${counted(cycles, "cycle")}, estimated`;
+  const milliseconds = Number(((plan.milliseconds * cycles) / plan.cycles).toPrecision(3));
+  return `${counted(cycles, "cycle")} (${milliseconds} ms), estimated`;
+}
+
+function flashOf({ constant_bytes: constants, code_bytes: code }) {
+  const parts = [`${counted(constants, "byte")} of constants`];
+  return [...parts, ...(code ? [`an estimated ${grouped(code)} of code`] : [])].join(", and ");
+}
 
 const ringOwners = new Map(
   cascades.flatMap((cascade) => cascade.rings.map((ring) => [ring.tensor, cascade])),
@@ -120,6 +137,8 @@ function stepCard(step, showBuffer) {
     ["Fallback", step.reasons],
     ["Part of", step.within],
     ["Live", counted(step.live, "byte")],
+    ["Time", timeOf(step)],
+    ["Flash", flashOf(step)],
     ["Buffers", few(aliveAt(step), sized)],
   ]);
 }

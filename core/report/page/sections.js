@@ -14,10 +14,10 @@ function filteredTable(section, filter, columns, rows) {
 const stepLink = (step, text = `${step.number}`) => link(text, () => goTo(step));
 
 function showVerdict() {
-  document.title = `${page.model}: memory plan`;
+  document.title = `${page.model}: plan`;
   find("#verdict").append(page.verdict);
   find("#verdict").classList.toggle("misfit", !plan.fits);
-  const operators = steps.reduce((sum, step) => sum + (step.members?.length ?? 1), 0);
+  const operators = sumOf((step) => step.members?.length ?? 1);
   const fused = operators > steps.length ? ` for ${counted(operators, "operator")}` : "";
   const counts = `${counted(steps.length, "step")}${fused}, ${counted(buffers.length, "buffer")}`;
   const hop = plan.hop && `One hop of ${counted(plan.hop.frames, "frame")}`;
@@ -26,9 +26,30 @@ function showVerdict() {
   const edges = (plan.edge_changes ?? []).map((edge) => `Now ${edge}.`);
   // A warning may list operators on indented lines, whose breaks visible() has spelt out.
   const warnings = plan.warnings.map((text) => `Warning: ${text.replaceAll("\\x0a  ", "\n  ")}.`);
-  const advice = page.advice ? [page.advice.replaceAll("\\x0a", "\n").trim()] : [];
-  for (const text of [...advice, ...warnings, ...edges, ...page.notes]) {
+  for (const text of [...warnings, ...edges, ...page.notes]) {
     find("#warnings").append(element("li", {}, text));
+  }
+}
+
+/** Each of RAM, time and flash has what the plan needs, and the layer that bounds it. */
+function showNeeds() {
+  const { flash_bytes: flash, cycles, gap_cycles: gap } = plan.overruns ?? {};
+  const missed = [plan.shortfall_bytes, cycles || gap, flash];
+  page.needs.forEach(([title, need], i) => {
+    const className = missed[i] ? "bad" : "";
+    const box = element("div", {},
+      element("h3", { className }, title),
+      element("p", { className }, need),
+      element("p", { className: "hint" }, page.bounds[i]));
+    box.style.borderColor = `var(--${missed[i] ? "bad" : ["activation", "time", "flash"][i]})`;
+    find("#needs").append(box);
+  });
+}
+
+/** The lines that are indented once hold flags. */
+function showAdvice() {
+  for (const line of page.advice.split("\\x0a").filter(Boolean)) {
+    find("#advice").append(/^ {2}\S/.test(line) ? element("code", {}, line) : line, "\n");
   }
 }
 
@@ -200,10 +221,14 @@ function showRewrites() {
 
 function showLists() {
   const members = textColumn("Members", (step) => step.members?.length ?? "", "number");
+  const cyclesOf = (step) => (step.cycles === null ? "" : grouped(step.cycles));
+  const cycles = textColumn("Cycles", cyclesOf, "number");
   filteredTable("#steps", "#step-filter", [
     ...stepColumns,
     sortable("Scratch bytes", (step) => step.scratch_bytes),
     sortable("Live bytes", (step) => step.live),
+    ...(isTimed ? [{ ...cycles, key: (step) => step.cycles ?? -1 }] : []),
+    sortable("Flash bytes", (step) => step.flash),
     textColumn("Part of", (step) => step.within),
     ...(steps.some((step) => step.members) ? [members] : []),
     textColumn("Fallback reason", (step) => step.reasons, "prose"),
@@ -212,6 +237,8 @@ function showLists() {
 }
 
 showVerdict();
+showNeeds();
+showAdvice();
 showFigures();
 showBaseline();
 showMemories();

@@ -1,0 +1,1 @@
+toolkit_add_module(advice USES driver)
