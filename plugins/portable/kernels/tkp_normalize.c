@@ -24,9 +24,17 @@ static void softmax_real(const tkp_normalize_params* p, const float* x, float* y
 
 static void log_softmax_real(const tkp_normalize_params* p, const float* x, float* y) {
   const float largest = largest_real(x, p->row_size);
-  float sum = 0;
-  for (int32_t i = 0; i < p->row_size; ++i) sum += expf(x[i] - largest);
-  const float log_sum = logf(sum);
+  /* The largest value's 1 is kept apart, since adding it rounds away a small rest. */
+  float one = 0, rest = 0;
+  for (int32_t i = 0; i < p->row_size; ++i) {
+    if (x[i] == largest && one == 0) {
+      one = 1;
+    } else {
+      rest += expf(x[i] - largest);
+    }
+  }
+  const float sum = one + rest;
+  const float log_sum = logf(sum) + (sum < 2 ? rest - (sum - one) : 0);
   for (int32_t i = 0; i < p->row_size; ++i) y[i] = x[i] - largest - log_sum;
 }
 
