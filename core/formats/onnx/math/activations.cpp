@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <numbers>
@@ -19,39 +18,14 @@ Value between(Builder& builder, Value x, const Value& low, const Value& high) {
   return x;
 }
 
-/// Returns the level of a quantised value that is nearest to a bound, or an absent value if that
-/// clamps nothing.
-Value level_of(const Value& x, double bound, bool is_upper) {
-  const double levels = std::ldexp(1, 8 * static_cast<int>(element_bytes(x.type)));
-  const double least = x.type == ElementType::uint8 ? 0 : -levels / 2;
-  const double most = least + levels - 1;
-  const auto zero = static_cast<double>(x.quantization.zero_points.at(0));
-  const double level =
-      std::clamp(std::nearbyint(bound / x.quantization.scales[0]) + zero, least, most);
-  if (level == (is_upper ? most : least)) return {};
-  Value constant = scalar(x.type, level);
-  constant.quantization = x.quantization;
-  return constant;
-}
-
-Value between_levels(Builder& builder, const Value& x, ClampRange range) {
-  return between(builder, x, level_of(x, range.low, false), level_of(x, range.high, true));
-}
-
-Value clamped(Node& node, const Value& x, ClampRange range) {
-  Builder& builder = node.builder();
+Value clamped(const Term& term, ClampRange range) {
+  Builder& builder = term.builder();
+  const Value& x = term.value();
   const std::int64_t activation = range.activation();
   // TFLM has no operator of its own for the clamp to [-1, 1].
-  if ((activation == kFusedRelu || activation == kFusedRelu6) && !can_fold({x}) &&
-      (x.type == ElementType::float32 || x.is_quantized())) {
-    return elementwise(builder, activation == kFusedRelu ? OpCode::RELU : OpCode::RELU6, {x}, {},
-                       node.result());
-  }
-  if (x.is_quantized()) {
-    const bool rescales = node.result() && node.result()->quantization != x.quantization;
-    return between_levels(
-        builder, rescales ? elementwise(builder, OpCode::QUANTIZE, {x}, {}, node.result()) : x,
-        range);
+  if ((activation == kFusedRelu || activation == kFusedRelu6) && x.is_computed() &&
+      x.type == ElementType::float32) {
+    return elementwise(builder, activation == kFusedRelu ? OpCode::RELU : OpCode::RELU6, {x});
   }
   return between(builder, x, range.low <= -FLT_MAX ? Value() : scalar(x.type, range.low),
                  range.high >= FLT_MAX ? Value() : scalar(x.type, range.high));
@@ -70,20 +44,6 @@ Value leaky(Node& node, const Value& x, float alpha) {
 Value scaled_elu(Node& node, float alpha) {
   if (alpha == 1) return one_operator(node, OpCode::ELU, node.input(0));
   return leaky(node, operate(OpCode::ELU, Term(node, 0)).value(), alpha);
-}
-
-/// Multiplying by alpha only changes the scale, so one ADD does the rest.
-Value quantised_hard_sigmoid(Node& node, Value x, float alpha, float beta) {
-  const Encoding result = node.result().value_or(x.encoding());
-  float& scale = x.quantization.scales[0];
-  scale *= alpha;
-  if (!std::isnormal(scale) || scale < 0 || !std::isnormal(beta) || beta < 0)
-    throw Refusal("it is not supported for quantised values unless alpha and beta are positive");
-  constexpr int kLevel = 127;
-  Value offset = scalar(x.type, kLevel);
-  offset.quantization = {.scales = {beta / kLevel}, .zero_points = {0}};
-  Builder& builder = node.builder();
-  return between_levels(builder, arithmetic(builder, OpCode::ADD, x, offset, result), {0, 1});
 }
 
 Value gelu_of(Node& node, const Value& x) {
@@ -108,16 +68,14 @@ Term swish_of(Node& node) {
 
 }  // namespace
 
-Values relu(Node& node) { return {clamped(node, node.input(0), {0, FLT_MAX})}; }
+Values relu(Node& node) { return {clamped(Term(node, 0), {0, FLT_MAX})}; }
 
 Values clip(Node& node) {
   const auto range = clamp_range(node);
-  const Value x = node.input(0);
+  const Term x(node, 0);
   // A double does not hold every int64.
-  if (range && (x.type != ElementType::int64 || node.opset() < 11))
-    return {clamped(node, x, *range)};
-  return {between(node.builder(), Term(node, 0).value(), node.optional_input(1),
-                  node.optional_input(2))};
+  if (range && (x.type() != ElementType::int64 || node.opset() < 11)) return {clamped(x, *range)};
+  return {between(node.builder(), x.value(), node.optional_input(1), node.optional_input(2))};
 }
 
 Values leaky_relu(Node& node) {
@@ -171,8 +129,6 @@ Values celu(Node& node) {
 Values hard_sigmoid(Node& node) {
   const float alpha = node.real("alpha", 0.2F);
   const float beta = node.real("beta", 0.5);
-  if (const Value x = node.input(0); x.is_quantized())
-    return {quantised_hard_sigmoid(node, x, alpha, beta)};
   return {at_most(operate(OpCode::RELU, Term(node, 0) * alpha + beta), 1).value()};
 }
 

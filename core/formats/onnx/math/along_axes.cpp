@@ -123,6 +123,23 @@ Values convert_softmax(Node& node, OpCode code) {
   });
 }
 
+std::optional<Value> spelled_log_softmax(Node& node) {
+  const auto before = [](const std::optional<Node>& reader, std::size_t input, const char* type) {
+    const auto producer = reader ? reader->producer(input) : std::nullopt;
+    return producer && producer->is(type) ? producer : std::nullopt;
+  };
+  auto total = before(before(node, 1, "Log"), 0, "ReduceSum");
+  const auto power = before(total, 0, "Exp");
+  if (!power || power->input_name(0) != node.input_name(0) || !total->flag("keepdims", true) ||
+      (total->has_input(1) && !total->known_input(1))) {
+    return {};
+  }
+  const Extents axes = total->integers_or_input("axes", 1, 13).value_or(Extents());
+  if (axes.size() != 1) return {};
+  const Value x = node.input(0);
+  return normalized(node.builder(), OpCode::LOG_SOFTMAX, x, axis_among(axes[0], x.rank()));
+}
+
 Values hardmax(Node& node) {
   return on_scores(node, [&](const Value& value, std::size_t axis) {
     Builder& builder = node.builder();

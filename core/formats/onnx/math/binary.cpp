@@ -15,8 +15,10 @@ Values binary(Node& node, OpCode code) {
   const Value a = node.input(0);
   const Value b = node.input(1);
   if (!holds_reals(a)) return {operate(code, Term(node, 0), Term(node, 1)).value()};
-  if (code == OpCode::MUL || code == OpCode::DIV) {
-    if (auto activation = spelled_activation(node)) return {*std::move(activation)};
+  if (a.type == ElementType::float32) {
+    const auto whole = node.is("Sub") ? spelled_log_softmax(node) : spelled_activation(node);
+    // A number in it may have had more axes than the rest.
+    if (whole) return {node.builder().reshape(*whole, broadcast_together(a.shape, b.shape))};
   }
   const bool fuses = code != OpCode::DIV && !can_fold({a, b});
   return {arithmetic(node.builder(), code, a, b, node.result(),

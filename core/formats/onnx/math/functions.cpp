@@ -99,7 +99,7 @@ Term acosh(const Term& x) {
 }
 
 Term atanh(const Term& x) {
-  const Term size = abs(x);
+  const Term size = at_most(abs(x), 2);
   const Term y = choose(operate(OpCode::EQUAL, size, 1), x.number(HUGE_VAL),
                         0.5 * log1p(2 * size / (1 - size)));
   return choose(x < 0, -y, y);

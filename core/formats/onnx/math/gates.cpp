@@ -100,19 +100,15 @@ std::optional<Gate> gate_in(const Node& product, double factor) {
 }  // namespace
 
 std::optional<Value> spelled_activation(Node& node) {
-  const Value a = node.input(0);
-  const Value b = node.input(1);
-  if (a.type != ElementType::float32 || can_fold({a, b})) return {};
   const auto scaled = as_multiple(node);
   const auto product = scaled ? scaled->producer() : node;
   auto gate = product ? gate_in(*product, scaled ? scaled->factor : 1) : std::nullopt;
   if (!gate) return {};
-  Builder& builder = node.builder();
-  const Value y =
-      elementwise(builder, gate->activation, {gate->x.reader.input(gate->x.input)},
-                  gate->activation == OpCode::GELU ? Options{{{"approximate", 0}}} : Options{});
-  // A number may have had more axes than x.
-  return builder.reshape(y, broadcast_together(a.shape, b.shape));
+  const Value x = gate->x.reader.input(gate->x.input);
+  if (!x.is_computed()) return {};
+  Options options;
+  if (gate->activation == OpCode::GELU) options.set("approximate", 0);
+  return elementwise(node.builder(), gate->activation, {x}, options);
 }
 
 }  // namespace toolkit::onnx::math

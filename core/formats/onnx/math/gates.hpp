@@ -5,7 +5,7 @@
 
 namespace toolkit::onnx::math {
 
-/// If this Mul or Div ends a GELU or a hard swish in float32, returns that as one operator. The
+/// If this node ends a GELU or a hard swish, returns that as one operator. The
 /// operators made for the earlier nodes are then dropped, unless something else needs them.
 std::optional<Value> spelled_activation(Node& node);
 

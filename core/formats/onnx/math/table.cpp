@@ -9,11 +9,6 @@ Values as_unary(Node& node) {
 }
 
 template <OpCode Code>
-Values as_rounding(Node& node) {
-  return {operate(Code, Term(node, 0)).value()};
-}
-
-template <OpCode Code>
 Values as_test(Node& node) {
   return {operate(Code, Term(node, 0), Term(node, 1)).value()};
 }
@@ -58,7 +53,7 @@ OperatorTable table() {
       {"BitwiseXor", bitwise_xor},
       {"Cast", cast_to},
       {"CastLike", cast_like},
-      {"Ceil", as_rounding<CEIL>},
+      {"Ceil", as_unary<CEIL>},
       {"Celu", celu},
       {"Clip", clip},
       {"Cos", as_unary<COS>},
@@ -67,11 +62,11 @@ OperatorTable table() {
       {"CumSum", cumulative_sum},
       {"Div", divide},
       {"Elu", elu},
-      {"Equal", as_test<EQUAL>},
+      {"Equal", equal},
       {"Erf", of_reals<erf>},
       {"Exp", as_unary<EXP>},
       {"Expm1", of_reals<expm1>},
-      {"Floor", as_rounding<FLOOR>},
+      {"Floor", as_unary<FLOOR>},
       {"GeGLU", gated_gelu},
       {"Gelu", gelu},
       {"Greater", as_test<GREATER>},
@@ -112,7 +107,7 @@ OperatorTable table() {
       {"ReduceSum", with_code<convert_reduction, SUM>},
       {"ReduceSumSquare", reduce_sum_square},
       {"Relu", relu},
-      {"Round", as_rounding<ROUND>},
+      {"Round", as_unary<ROUND>},
       {"Selu", selu},
       {"Shrink", shrink},
       {"Sigmoid", as_unary<LOGISTIC>},

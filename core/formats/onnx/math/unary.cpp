@@ -1,6 +1,4 @@
 // Operators of one operand that are no activations.
-#include <cfloat>
-
 #include "core/formats/onnx/math/table.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
@@ -40,18 +38,6 @@ Values logical_not(Node& node) {
   require_type(x.value(), {ElementType::boolean});
   if (x.value().is_constant()) return {operate(OpCode::EQUAL, x, 0).value()};
   return {elementwise(node.builder(), OpCode::LOGICAL_NOT, {x.value()})};
-}
-
-Values is_infinite(Node& node) {
-  const bool positive = node.flag("detect_positive", true);
-  const bool negative = node.flag("detect_negative", true);
-  const Term x(node, 0);
-  if (!x.is_real()) require_type(x.value(), {});
-  if (!positive && !negative) return {(x < x).value()};
-  const Term size = positive && negative ? abs(x) : (positive ? x : -x);
-  // Where TFLite's arithmetic overflows, it gives the largest finite number.
-  const bool may_be_clamped = x.value().is_computed() && node.producer(0);
-  return {operate(OpCode::GREATER_EQUAL, size, may_be_clamped ? FLT_MAX : INFINITY).value()};
 }
 
 }  // namespace toolkit::onnx::math

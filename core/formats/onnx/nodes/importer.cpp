@@ -8,6 +8,7 @@
 #include "core/formats/onnx/nodes/refusal_list.hpp"
 #include "core/formats/onnx/proto/data_types.hpp"
 #include "core/formats/onnx/values/constants.hpp"
+#include "core/formats/onnx/values/elementwise.hpp"
 
 namespace toolkit::onnx {
 namespace {
@@ -121,7 +122,8 @@ class Importer {
         throw InputError("output ", in_quotes(name), " is declared as ",
                          data_type_name(info->data_type), ", but is ", type_and_shape(value));
       }
-      scope.builder.add_output(name, value);
+      scope.builder.set_stem(std::string(name));
+      scope.builder.add_output(name, with_infinities(scope.builder, value));
     } catch (const Refusal& refusal) {
       refusals_.add("output", name, refusal.what());
     }

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/values/elementwise.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "core/base/error.hpp"
@@ -58,6 +59,13 @@ Formula formula_of(OpCode code) {
     default:
       throw std::logic_error(name_of(code) + " is no arithmetic");
   }
+}
+
+bool brings_infinities(const Builder& builder, const Value& operand) {
+  if (!operand.is_constant() || operand.type != ElementType::float32)
+    return operand.hides_infinities;
+  builder.reserve(operand.shape, 1);
+  return std::ranges::any_of(reals_of(operand), [](double number) { return std::isinf(number); });
 }
 
 }  // namespace
@@ -128,7 +136,22 @@ Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
     throw Refusal("dividing int64 is supported only for constants");
   Options options{{{"fused_activation_function", activation}}};
   if (code == OpCode::ADD || code == OpCode::SUB) options.set("pot_scale_int16", 0);
-  return elementwise(builder, code, {a, b}, std::move(options), result);
+  Value output = elementwise(builder, code, {a, b}, std::move(options), result);
+  output.hides_infinities = brings_infinities(builder, a) || brings_infinities(builder, b);
+  return output;
+}
+
+Value with_infinities(Builder& builder, Value value) {
+  if (!value.hides_infinities || !value.is_computed()) return value;
+  for (const double sign : {1, -1}) {
+    const Value is_clamped =
+        elementwise(builder, OpCode::EQUAL, {value, scalar(value.type, sign * FLT_MAX)}, {},
+                    Encoding{ElementType::boolean});
+    value =
+        elementwise(builder, OpCode::SELECT_V2,
+                    {is_clamped, scalar(value.type, sign * HUGE_VAL), value}, {}, value.encoding());
+  }
+  return value;
 }
 
 Value cast(Builder& builder, const Value& value, ElementType type) {

@@ -30,6 +30,9 @@ Value fold(Builder& builder, const Values& operands, const Formula& formula,
 Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
                  const std::optional<Encoding>& result = {}, std::int64_t activation = 0);
 
+/// Puts back the infinities that a value hides.
+Value with_infinities(Builder& builder, Value value);
+
 /// Adds or folds a CAST.
 Value cast(Builder& builder, const Value& value, ElementType type);
 

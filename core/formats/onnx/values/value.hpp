@@ -29,6 +29,8 @@ struct Value {
 
   TensorId tensor = kNoTensor;
   Runs runs;
+  /// An infinite constant went into its arithmetic, and TFLite's kernels made that finite.
+  bool hides_infinities = false;
 
   /// One of ONNX's sequences has only this. A converter gets none unless it asks for one.
   using Items = std::vector<std::shared_ptr<const Value>>;
