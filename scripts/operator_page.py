@@ -3,7 +3,9 @@
 PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/operators.md
 """
 
+import re
 import tempfile
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -87,7 +89,18 @@ For other types, such as f32, TFLM's CMSIS-NN build runs reference code.
 Both serve `native`, and neither serves `tflm`. The `xnnpack` column is for Debian 12's release of
 the library; that profile asks `linux` next.
 
-{linux}"""
+{linux}
+
+## ONNX
+
+The [ONNX reader](onnx.md) turns these into the operators above. It refuses by name any other
+operator, and any type or attribute that it cannot convert.
+
+{onnx}
+
+These are in ONNX Runtime's domain, `com.microsoft`:
+
+{microsoft}"""
 
 
 def cell(samples: dict[str, list[dict[str, Any]]], plugin: str) -> str:
@@ -144,6 +157,14 @@ def table(columns: dict[str, Column]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def onnx_operators(is_microsoft: bool) -> str:
+    """Each family of the reader has a table, with a line for each operator."""
+    tables = "".join(path.read_text() for path in ROOT.glob("core/formats/onnx/*/table.cpp"))
+    entries = re.findall(r'^ +\{"(\w+)", (.*)\},$', tables, re.M)
+    names = [name for name, rest in entries if ("microsoft" in rest.lower()) == is_microsoft]
+    return textwrap.fill(", ".join(sorted(names)) + ".", 100)
+
+
 def page(folder: Path) -> str:
     models = {dtype: folder / f"{dtype}.tflite" for dtype in TYPES}
     for dtype, path in models.items():
@@ -157,6 +178,8 @@ def page(folder: Path) -> str:
     }
     return PAGE.format(
         types=", ".join(TYPES.values()),
+        onnx=onnx_operators(False),
+        microsoft=onnx_operators(True),
         mcu=table(portable),
         signal=table({f"`{name}`": signal_column(folder, name) for name in ("native", "tflm")}),
         cmsisnn=table(by_core(models, "native")),

@@ -63,10 +63,6 @@ class Verdict(Enum):
     REFUSED = "are refused by name"
     FAILED = "fail"
 
-    @property
-    def passes(self) -> bool:
-        return self not in (Verdict.REFUSED, Verdict.FAILED)
-
 
 @dataclass(frozen=True)
 class Outcome:
