@@ -42,3 +42,15 @@ build() {
   CMAKE_GENERATOR=Ninja cmake --preset default --log-level=WARNING "$@" >/dev/null &&
     cmake --build --preset default --parallel "$(nproc)"
 }
+
+# Takes a folder, an optimisation flag and CMake targets. Its programs have the sanitizers, and
+# report their coverage to libFuzzer.
+build_for_fuzzing() {
+  local folder=$1 optimise=$2
+  shift 2
+  CC=clang-19 CXX=clang++-19 cmake -S . -B "$folder" -G Ninja -DCMAKE_BUILD_TYPE=Fuzz \
+    -DTOOLKIT_PRECOMPILE=ON -DXNNPACK_LIBRARY=OFF -DCMAKE_C_FLAGS="$optimise" \
+    -DCMAKE_CXX_FLAGS="$optimise -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations" \
+    -DTOOLKIT_SANITIZE=address,undefined,fuzzer-no-link >/dev/null &&
+    cmake --build "$folder" --parallel "$(nproc)" --target "$@"
+}

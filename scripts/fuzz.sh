@@ -4,22 +4,19 @@
 # Needs the build/ and .venv/ that scripts/test.sh makes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/common.sh
 
+# Optimising takes most of the build's time, which only a long run wins back.
+folder=build-fuzz optimise=-O1
+[[ ! ${1:-} =~ ^(quick|--unoptimised)$ ]] || folder=build-fuzz-quick optimise=-O0
+[[ ${1:-} != --unoptimised ]] || shift
 if [[ ! ${1:-} =~ ^([1-9][0-9]*|quick)$ ]]; then
-  echo "Usage: scripts/fuzz.sh SECONDS|quick [TARGET...]" >&2
+  echo "Usage: scripts/fuzz.sh [--unoptimised] SECONDS|quick [TARGET...]" >&2
   exit 2
 fi
 length=$1
 shift
-# Optimising takes most of the build's time, which only a long run wins back.
-folder=build-fuzz optimise=-O1
-[[ $length != quick ]] || folder=build-fuzz-quick optimise=-O0
-
-CC=clang-19 CXX=clang++-19 cmake -S . -B $folder -G Ninja -DCMAKE_BUILD_TYPE=Fuzz \
-  -DTOOLKIT_PRECOMPILE=ON -DXNNPACK_LIBRARY=OFF -DCMAKE_C_FLAGS=$optimise \
-  -DCMAKE_CXX_FLAGS="$optimise -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations" \
-  -DTOOLKIT_SANITIZE=address,undefined,fuzzer-no-link >/dev/null
-cmake --build $folder --parallel "$(nproc)" --target toolkit_fuzz
+build_for_fuzzing $folder $optimise toolkit_fuzz
 
 export TOOLKIT_FUZZ_SEEDS=$folder/seeds
 rm -rf "$TOOLKIT_FUZZ_SEEDS"
@@ -30,12 +27,14 @@ fuzz() {
   local limit=("-max_total_time=$length")
   if [[ $length == quick ]]; then
     limit=(-seed=1 -runs=1000)
+    [[ $target != hop ]] || limit=(-seed=1 -runs=100) # Most of its inputs are planned in full.
     rm -rf "$corpus"
   fi
   mkdir -p "$corpus"
   if ! TOOLKIT_FUZZ_TARGET=$target $folder/bin/toolkit_fuzz "${limit[@]}" -malloc_limit_mb=256 \
     -artifact_prefix="$folder/$target-" "$corpus" "$TOOLKIT_FUZZ_SEEDS/$target" &>"$log"; then
     tail -n 60 "$log" >&2
+    echo "$target fails; see $log, and the input in $folder/$target-*"
     return 1
   fi
   echo "$target: $(tail -n 1 "$log")"

@@ -1,6 +1,7 @@
 """Writes a folder of seeds for each fuzz target, and prints the targets' names.
 
 targets.cpp says what the bytes of each input mean. Plans are made by the built `toolkit`.
+Without a folder, it only prints the names.
 """
 
 import io
@@ -13,11 +14,14 @@ from pathlib import Path
 import numpy as np
 from single_operators import single_operator_models
 
-from support import cli, flatbuffer, onnx_movement_cases, small_models, wav
-from support.model import Model
+from support import cli, ethos_u, flatbuffer, onnx_movement_cases, small_models, wav
+from support.custom_operators import custom_samples
+from support.model import Model, Subgraph
 from support.onnx_models import floats, model_of, node
 from support.paths import ROOT
 from support.random_graph import random_model
+from support.signal_operators import signal_samples
+from support.sliding_graph import sliding_model
 from support.transposed_graph import transposed_model
 
 Seeds = Iterator[bytes]
@@ -31,6 +35,7 @@ def networks() -> list[Model]:
         small_models.counting(),
         small_models.accumulating(),
         small_models.state_in_a_branch(1),
+        sliding_model(4),
     ]
 
 
@@ -47,6 +52,9 @@ def models(_bases: list[Path]) -> Seeds:
     flags = random.Random(0)
     chosen = [*single_operator_models().values(), *networks()]
     chosen += [small_models.looping(), small_models.two_signatures()]
+    for op in (*custom_samples(), *signal_samples()):
+        inputs = [tensor for tensor in op.inputs if tensor and tensor.data is None]
+        chosen.append(Model([Subgraph(inputs, list(op.outputs), [op])]))
     for seed in range(12):
         dtype = "float32" if seed % 4 == 0 else "int8"
         chosen += [random_model(seed, dtype, 3 + seed % 4), transposed_model(seed, dtype)]
@@ -57,6 +65,11 @@ def models(_bases: list[Path]) -> Seeds:
             # Circle has other names for the options of BATCH_MATMUL.
             circle = i % 8 == 0 and model.subgraphs[0].operators[0].name != "BATCH_MATMUL"
             yield model.to_bytes("circle" if circle else "tflite") + bytes([0, native[1] + 1])
+
+
+def sliding_models(_bases: list[Path]) -> Seeds:
+    for seed in range(16):
+        yield sliding_model(seed).to_bytes() + bytes([0, 3 * seed])
 
 
 def onnx_files(_bases: list[Path]) -> Seeds:
@@ -96,6 +109,16 @@ def onnx_files(_bases: list[Path]) -> Seeds:
         yield model_of(nodes, {"x": floats(1, 2, 6, 5)}, constants).SerializeToString()
 
 
+def sources(_bases: list[Path]) -> Seeds:
+    model = small_models.chain(1).to_bytes()[:48]
+    numbers = ", ".join(f"0x{byte:02x}" for byte in model)
+    array = f'#include "m.h"\n/* {{ */ alignas(8) const uint8_t m[48] = {{ // "\n{numbers}}};\n'
+    yield from (array.encode(), array.encode("utf-16"), numbers.encode())
+    yield ("#define M {" + ",\\\n".join(f"(char)'\\{byte:o}'" for byte in model) + "}").encode()
+    yield ('char m[] = "' + "".join(f"\\x{byte:x}" for byte in model) + '"\n"a\\n";').encode()
+    yield from (b"PK\x03\x04" + bytes(26) + b"config.json", b"\x89HDF\r\n\x1a\n", b"\x1f\x8b\x08")
+
+
 def metadata(bases: list[Path]) -> Seeds:
     for i, base in enumerate(bases):
         for j, (_, content) in enumerate(flatbuffer.metadata(flatbuffer.unpack(base.read_bytes()))):
@@ -112,6 +135,22 @@ def plans(bases: list[Path]) -> Seeds:
             del plan["planned_for"]["model_digest"], plan["planned_for"]["kernels_digest"]
             plan["planned_for"]["format"] = 1
             yield bytes([i]) + json.dumps(plan, separators=(",", ":")).encode()
+    yield from plans_with_freedoms(bases)
+
+
+def plans_with_freedoms(bases: list[Path]) -> Seeds:
+    """They copy between memories, and those of the last network also slide its window."""
+    memories = [{"name": "fast", "size": 256}, {"name": "slow", "size": "1M", "cost": 200}]
+    board = {"extends": "mcu", "memories": memories, "dma": True, "storage": {}}
+    profile = cli.write_json(bases[0].parents[1] / "board.json", board)
+    plain = [i for i, base in enumerate(bases) if base.name.endswith("a.tflite")]
+    requests: list[tuple[int, list[cli.Argument]]] = [
+        (plain[0], [profile, "--max-recompute", 2, "--stream-output"]),
+        (plain[-1], ["mcu", "--hop", 2]),
+        (plain[-1], [profile, "--hop", 3, "--optimize", "speed"]),
+    ]
+    for i, request in requests:
+        yield bytes([i]) + json.dumps(cli.plan(bases[i], *request), separators=(",", ":")).encode()
 
 
 def profiles(_bases: list[Path]) -> Seeds:
@@ -169,9 +208,25 @@ def recordings(_bases: list[Path]) -> Seeds:
             yield wav.encode(samples, encoding, before=wav.chunk(b"LIST", b"odd"), open_size=0)
 
 
+def tables(_bases: list[Path]) -> Seeds:
+    yield from (b"1,2\n-3,4\n", b"# note\n1.5e-3 nan\n\n-inf 0.25\n", b"a\tb\n1\t2\n")
+    yield b'\xef\xbb\xbf"x";"y"\r\n0,5;1\r\n-1,25;"2"\r\n'
+
+
+def flag_values(_bases: list[Path]) -> Seeds:
+    yield from (b"1.5 KiB", b"0x40", b"256K", b"50ms", b"1.5 s", b"image=1x96x3", b"ram=10%", b"64")
+
+
+def payloads(_bases: list[Path]) -> Seeds:
+    yield ethos_u.payload(ethos_u.copy(0, 64, 32))
+    yield ethos_u.payload(ethos_u.copy(0, 0, 16, (0, ethos_u.FAST_SCRATCH)), ethos_u.U65_256)
+
+
 TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "model": models,
+    "hop": sliding_models,
     "onnx": onnx_files,
+    "source": sources,
     "metadata": metadata,
     "plan": plans,
     "profile": profiles,
@@ -180,18 +235,22 @@ TARGETS: dict[str, Callable[[list[Path]], Seeds]] = {
     "csv": problems,
     "npy": arrays,
     "wav": recordings,
+    "numbers": tables,
+    "flag": flag_values,
+    "payload": payloads,
 }
 
 
-def main(folder: Path) -> None:
+def write_seeds(folder: Path) -> None:
     write_bases(folder / "bases")
     bases = sorted((folder / "bases").iterdir())
     for target, seeds in TARGETS.items():
         (folder / target).mkdir()
         for i, seed in enumerate(seeds(bases)):
             (folder / target / str(i)).write_bytes(seed)
-        print(target)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if len(sys.argv) > 1:
+        write_seeds(Path(sys.argv[1]))
+    print(*TARGETS, sep="\n")

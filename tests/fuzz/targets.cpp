@@ -1,17 +1,22 @@
 // One function for each kind of file that Toolkit reads. seeds.py writes the inputs to start from.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "apps/flags/build_config.hpp"
 #include "core/build/comparison_text.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/reading/read_model.hpp"
+#include "core/intake/model_bytes.hpp"
 #include "core/pack/clash.hpp"
 #include "core/pack/csv.hpp"
 #include "core/pack/solve.hpp"
+#include "core/plan/budgets.hpp"
 #include "core/report/inspection.hpp"
 #include "core/report/summary.hpp"
 #include "core/restore/host_plan.hpp"
 #include "core/run/tensor_files.hpp"
+#include "core/shapes/input_shapes.hpp"
+#include "plugins/ethosu/payload.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace toolkit::fuzz {
@@ -54,6 +59,18 @@ void feed_model(const Bytes& input) {
            rules);
 }
 
+/// A model over a sliding window, whose last byte chooses the hop, the goal and the recomputation.
+void feed_hop(const Bytes& input) {
+  const ModelFile model = parse_model(input);
+  const int bits = input.data()[input.size() - 1];
+  Profile profile = fixtures().profiles.front();
+  profile.goal = bits / 8 % 2 == 0 ? Goal::size : Goal::speed;
+  Rules rules{.rewrite = true};
+  rules.hop = 1 + bits % 8;
+  rules.max_recompute = 1 + bits / 16 % 2;
+  exercise(model, profile, kNative, rules);
+}
+
 /// An ONNX file. Its size chooses the flags, since no byte may follow a protocol buffer.
 void feed_onnx(const Bytes& input) {
   const bool native = input.size() % 2 == 0;
@@ -63,6 +80,12 @@ void feed_onnx(const Bytes& input) {
   check_is_plain_text(inspect_model(model, "model", true));
   exercise(model, fixtures().profiles.front(), native ? kNative : default_runtime_for(model.format),
            rules);
+}
+
+/// C source with a model in an array, or any other file that is given in place of a model.
+void feed_source(const Bytes& input) {
+  const Bytes found = model_bytes_in(input);
+  insist(found == input || has_model_identifier(found.text()), "the array is no model");
 }
 
 const ModelFile& base_model(std::uint8_t choice) {
@@ -188,9 +211,51 @@ void feed_wav(const Bytes& input) {
          "the samples do not fill their shape");
 }
 
+/// A tensor's values as text, whose size also chooses the tensor.
+void feed_numbers(const Bytes& input) {
+  const NumberTable table = parse_number_table(input.text());
+  const std::size_t count = table.rows * table.columns;
+  insist(table.values.size() == count * sizeof(double), "the values do not fill the table");
+  const Tensor tensors[] = {
+      {.type = ElementType::int32, .shape = {1}},
+      {.type = ElementType::float32, .shape = {1}},
+      {.type = ElementType::int8, .shape = {1}, .quantization = {{0.01F}, {0}}}};
+  const Tensor& tensor = tensors[input.size() % std::size(tensors)];
+  std::vector<std::string> warnings;
+  insist(convert_table_for(tensor, table, warnings).size() == count * tensor.size(),
+         "the conversion changed the number of values");
+  check_is_plain_text(join(warnings, "\n"));
+}
+
+/// The value of a flag: a size, a time, and by its length a shape or a tolerance.
+void feed_flag(const Bytes& input) {
+  if (const auto size = parse_size(input.text()))
+    insist(parse_size(std::to_string(*size)) == size, "the size changed");
+  if (const auto time = parse_duration(input.text()))
+    insist(std::isfinite(*time) && *time >= 0, "the time is no time");
+  if (input.size() % 2 == 0) {
+    parse_input_shape(input.text());
+  } else {
+    parse_tolerances({std::string(input.text())});
+  }
+}
+
+/// What Vela writes for the driver of an Ethos-U.
+void feed_payload(const Bytes& input) {
+  const std::span<const std::uint8_t> bytes(input.data(), input.size());
+  if (!plugins::ethosu::is_cop1(bytes)) return;
+  try {
+    check_is_plain_text(plugins::ethosu::read_payload(bytes).npu);
+  } catch (const std::invalid_argument& refusal) {
+    check_is_plain_text(refusal.what());
+  }
+}
+
 constexpr FuzzTarget kFuzzTargets[] = {
     {"model", feed_model, mutate_model},  //
+    {"hop", feed_hop, mutate_model},      //
     {"onnx", feed_onnx},                  //
+    {"source", feed_source},              //
     {"metadata", feed_metadata},          //
     {"plan", feed_plan},                  //
     {"profile", feed_profile},            //
@@ -199,6 +264,9 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"csv", feed_csv},                    //
     {"npy", feed_npy},                    //
     {"wav", feed_wav},                    //
+    {"numbers", feed_numbers},            //
+    {"flag", feed_flag},                  //
+    {"payload", feed_payload},            //
 };
 
 }  // namespace

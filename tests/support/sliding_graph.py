@@ -25,6 +25,10 @@ def flags_of(seed: int) -> tuple[cli.Argument, ...]:
     return (*axis, "--optimize", "speed" if seed // 4 % 2 else "size")
 
 
+def sliding_model(seed: int) -> Model:
+    return _Drawer(seed).draw()
+
+
 def random_slide(seed: int, folder: Path) -> Slide:
     drawer = _Drawer(seed)
     path = drawer.draw().save(folder / f"seed{seed}.tflite")
