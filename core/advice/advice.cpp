@@ -8,7 +8,7 @@
 #include "core/advice/prices.hpp"
 #include "core/advice/remedies.hpp"
 #include "core/base/error.hpp"
-#include "core/report/bounds.hpp"
+#include "core/report/bottlenecks.hpp"
 
 namespace toolkit {
 namespace {
@@ -19,6 +19,7 @@ using AdviceClock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kTimeForTrials{30};
 constexpr int kPlansForTrials = 12;
 constexpr std::size_t kMostPairs = 3;
+constexpr std::string_view kDetailIndent = "      ";
 
 /// Plans one model under changed requests, until its time is up or the user interrupts.
 class Trials {
@@ -87,7 +88,7 @@ class Trials {
 };
 
 std::string option_text(const std::string& flags, const Plan& plan, const Plan& missed) {
-  return cat("  ", flags, "\n      ", gain_and_price(plan, missed), "\n");
+  return cat("  ", flags, "\n", kDetailIndent, gain_and_price(plan, missed), "\n");
 }
 
 /// The gravest is first.
@@ -210,7 +211,7 @@ class Adviser {
   std::string described(const Remedies& remedies) {
     std::string text = option_text(flags_of(remedies), plan_with(remedies), missed_);
     for (const Remedy* remedy : remedies) {
-      if (!remedy->duty.empty()) text += cat("      ", remedy->duty, "\n");
+      if (!remedy->duty.empty()) text += cat(kDetailIndent, remedy->duty, "\n");
     }
     return text;
   }
@@ -221,12 +222,12 @@ class Adviser {
                            " makes it fit. The least reached is ", figures_like(least, missed_),
                            remedies.empty() ? "" : ", with " + flags_of(remedies), ".\n");
     // The error has already named the peak of the plan that missed.
-    const bool has_other_peak = least.shortfall_bytes != 0 && !remedies.empty();
-    for (const std::string& bound : {has_other_peak ? ram_bound(least) : "",
-                                     least.overruns.flash_bytes != 0 ? flash_bound(least) : "",
-                                     least.overruns.cycles != 0 ? time_bound(least) : ""}) {
-      if (!bound.empty()) text += cat("      ", bound, "\n");
-    }
+    if (least.shortfall_bytes != 0 && !remedies.empty())
+      text += bottleneck_line(least, ram_bottleneck(least), kDetailIndent);
+    if (least.overruns.flash_bytes != 0)
+      text += bottleneck_line(least, flash_bottleneck(least), kDetailIndent);
+    if (least.overruns.cycles != 0)
+      text += bottleneck_line(least, time_bottleneck(least), kDetailIndent);
     return text;
   }
 

@@ -7,7 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/plan/occupancy.hpp"
-#include "core/report/bounds.hpp"
+#include "core/report/bottlenecks.hpp"
 #include "core/report/estimates.hpp"
 #include "core/report/hop_report.hpp"
 #include "core/report/summary.hpp"
@@ -29,7 +29,6 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
                 {"places_beside_arena", !runtime_of(plan.workload).file_format},
                 {"verdict", verdict_line(plan, model_name)},
                 {"needs", need_rows(plan)},
-                {"bounds", PageJson::array({ram_bound(plan), time_bound(plan), flash_bound(plan)})},
                 {"advice", printable(advice)},
                 {"figures", figure_rows(plan)},
                 {"hop", hop_sentences(plan)},
@@ -46,6 +45,11 @@ std::string page_json(const Plan& plan, const std::string& model_name, const std
     json["memories"].push_back({{"capacity", capacity ? PageJson(*capacity) : PageJson()},
                                 {"ram_bytes", plan.totals.memories[i].ram_bytes},
                                 {"cost", profile.memories[i].cost}});
+  }
+  for (const auto& found : {time_bottleneck(plan), flash_bottleneck(plan)}) {
+    json["bottlenecks"].push_back(
+        found ? PageJson{{"step", found->step}, {"before", found->before}, {"after", found->after}}
+              : PageJson());
   }
   PageJson& flash = json["flash"] = PageJson::array();
   for (const auto& [constants, code] : flash_by_step(plan)) flash.push_back({constants, code});

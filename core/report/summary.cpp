@@ -10,7 +10,7 @@
 #include "core/graph/rows.hpp"
 #include "core/plan/occupancy.hpp"
 #include "core/plan/padding.hpp"
-#include "core/report/bounds.hpp"
+#include "core/report/bottlenecks.hpp"
 #include "core/report/copies.hpp"
 #include "core/report/devices.hpp"
 #include "core/report/edge_advice.hpp"

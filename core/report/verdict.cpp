@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/report/bounds.hpp"
+#include "core/report/bottlenecks.hpp"
 #include "core/report/devices.hpp"
 #include "core/report/estimates.hpp"
 #include "core/runtimes/runtime.hpp"
@@ -114,8 +114,7 @@ std::vector<Row> need_rows(const Plan& plan) {
 std::string misfit_report(const Plan& plan, const std::string& model_name) {
   const std::string line = misfit_line(plan, model_name) + "\n";
   if (plan.shortfall_bytes == 0) return line;
-  const std::string peak = ram_bound(plan);
-  return cat(line, peak, peak.empty() ? "" : "\n", overflows_by_need(plan));
+  return line + bottleneck_line(plan, ram_bottleneck(plan)) + overflows_by_need(plan);
 }
 
 }  // namespace toolkit

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import cli, timed
+from support import cli, corpus, timed
 from support.paths import EXAMPLE
 
 BOARD = "stm32l4r5"
@@ -106,6 +106,20 @@ def test_a_pair_is_advised_where_no_flag_is_enough(tmp_path):
     model = timed.chain(tmp_path / "m.tflite", [8, 4, 8])
     options = check_advice(model, BOARD, {"--budget": "4K"})
     assert list(options) == ["--stream-output --stream-input", "--stream-output --external-inputs"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "needed"),
+    [
+        ("onnx/netkit_uib_skip_f32.onnx", "--io-layout nhwc --stream-output --external-inputs"),
+        (None, "--max-recompute 1.25"),
+    ],
+)
+def test_a_changed_model_has_the_advised_figures(name, needed):
+    model = corpus.shared(f"models/{name}") if name else EXAMPLE
+    budget = cli.plan(model, BOARD, *needed.split())["ram_bytes"]
+    assert needed in check_advice(model, BOARD, {"--budget": budget})
 
 
 @pytest.mark.slow

@@ -156,8 +156,8 @@ def test_time_and_flash_of_each_layer(report: Report, goal: str, tmp_path: Path)
                 re.compile(f"{steps[step][5]} cycles.*Flash{constants:,} bytes of constants")
             )
     _, time, size = page.locator("#needs .hint").all_inner_texts()
-    assert time.startswith("The slowest layer is operator 0 (CONV_2D)")
-    assert size.startswith(f"The largest layer is operator 1 (CONV_2D), with {flash[1]:,} bytes")
+    assert time.startswith("The slowest layer is step 0 (CONV_2D)")
+    assert size.startswith(f"The largest layer is step 1 (CONV_2D), with {flash[1]:,} bytes")
 
 
 def test_a_planned_model_has_each_layers_weights(report: Report, tmp_path: Path) -> None:

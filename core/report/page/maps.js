@@ -172,10 +172,10 @@ class FlashChart extends BarChart {
 
   constructor(view) {
     super(view, (step) => step.flash, "flash");
-    const own = plan.code_bytes === null ? "" : ", and in the other shade its own code";
     const rest = plan.flash_bytes - sumOf((step) => step.flash);
-    const shared = rest > 0 ? `; ${counted(rest, "more byte")} belong to no single step` : "";
-    this.remark = `each step's constants${own}${shared}`;
+    this.remark = element("span", {}, swatch("var(--flash)"), "each step's constants");
+    if (plan.code_bytes !== null) this.remark.append(" ", swatch("var(--code)"), "its own code");
+    if (rest > 0) this.remark.append(`; ${counted(rest, "more byte")} belong to no single step`);
   }
 
   drawContent() {

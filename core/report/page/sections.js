@@ -31,16 +31,32 @@ function showVerdict() {
   }
 }
 
+/** The names of the buffers are too long for its box; the section on the peak has them. */
+function ramBottleneck() {
+  const step = steps[page.peak_step];
+  const alive = step ? aliveAt(step) : [];
+  if (alive.length === 0) return null;
+  const largest = counted(alive[0].size, "byte");
+  const after = `, with ${counted(alive.length, "buffer")}. The largest takes ${largest}.`;
+  return { step: step.number, before: "The peak is at ", after };
+}
+
+function bottleneckText({ step, before, after }) {
+  const name = `step ${step} (${shortened(steps[step].name, 48)})`;
+  return element("p", { className: "hint" }, before, stepLink(steps[step], name), after);
+}
+
 /** Each of RAM, time and flash has what the plan needs, and the layer that bounds it. */
 function showNeeds() {
   const { flash_bytes: flash, cycles, gap_cycles: gap } = plan.overruns ?? {};
   const missed = [plan.shortfall_bytes, cycles || gap, flash];
+  const bottlenecks = [ramBottleneck(), ...page.bottlenecks];
   page.needs.forEach(([title, need], i) => {
     const className = missed[i] ? "bad" : "";
     const box = element("div", {},
       element("h3", { className }, title),
       element("p", { className }, need),
-      element("p", { className: "hint" }, page.bounds[i]));
+      bottlenecks[i] ? bottleneckText(bottlenecks[i]) : "");
     box.style.borderColor = `var(--${missed[i] ? "bad" : ["activation", "time", "flash"][i]})`;
     find("#needs").append(box);
   });

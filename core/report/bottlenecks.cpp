@@ -1,4 +1,4 @@
-#include "core/report/bounds.hpp"
+#include "core/report/bottlenecks.hpp"
 
 #include <algorithm>
 #include <map>
@@ -11,10 +11,6 @@
 
 namespace toolkit {
 namespace {
-
-std::string layer_at(const Plan& plan, std::ptrdiff_t step) {
-  return describe(plan.workload.graph, plan.timeline.steps[step]);
-}
 
 /// Names the kind of operator that takes the most cycles, if several steps are of that kind.
 std::string slowest_kind(const Plan& plan) {
@@ -64,10 +60,10 @@ std::vector<StepFlash> flash_by_step(const Plan& plan) {
   return steps;
 }
 
-std::string ram_bound(const Plan& plan) {
+std::optional<Bottleneck> ram_bottleneck(const Plan& plan) {
   constexpr std::size_t kNamed = 3;
   const Peak top = find_peak(plan);
-  if (top.alive.empty()) return "";
+  if (top.alive.empty()) return {};
   std::vector<std::string> held;
   for (const BufferIndex index : std::span(top.alive).first(std::min(top.alive.size(), kNamed))) {
     const Buffer& buffer = plan.program.buffers[index];
@@ -75,31 +71,42 @@ std::string ram_bound(const Plan& plan) {
                        held.empty() ? counted(buffer.size, "byte") : grouped(buffer.size), ")"));
   }
   const std::size_t others = top.alive.size() - held.size();
-  return cat("The peak is at ", describe(plan.workload.graph, plan.timeline.steps[top.step]),
-             ", with ", join(held, ", "), others == 0 ? "" : cat(" and ", others, " more"), ".");
+  return Bottleneck{
+      top.step, "The peak is at ",
+      cat(", with ", join(held, ", "), others == 0 ? "" : cat(" and ", others, " more"), ".")};
 }
 
-std::string time_bound(const Plan& plan) {
+std::optional<Bottleneck> time_bottleneck(const Plan& plan) {
   const std::vector<StepWork>& steps = plan.totals.steps;
   const auto slowest = std::ranges::max_element(steps, {}, &StepWork::cost);
-  if (!plan.totals.is_timed || slowest == steps.end() || slowest->cost == 0) return "";
-  return cat("The slowest layer is ", layer_at(plan, slowest - steps.begin()), ", with ",
-             percent_text(slowest->cost, std::max(slowest->cost, plan.totals.cost)),
-             " of the time.", slowest_kind(plan));
+  if (!plan.totals.is_timed || slowest == steps.end() || slowest->cost == 0) return {};
+  return Bottleneck{
+      static_cast<std::size_t>(slowest - steps.begin()), "The slowest layer is ",
+      cat(", with ", percent_text(slowest->cost, std::max(slowest->cost, plan.totals.cost)),
+          " of the time.", slowest_kind(plan))};
 }
 
-std::string flash_bound(const Plan& plan) {
+std::optional<Bottleneck> flash_bottleneck(const Plan& plan) {
   const std::vector<StepFlash> steps = flash_by_step(plan);
   const auto largest = std::ranges::max_element(steps, {}, &StepFlash::bytes);
-  if (largest == steps.end() || largest->bytes() == 0) return "";
+  if (largest == steps.end() || largest->bytes() == 0) return {};
   const Footprint& footprint = plan.footprint;
   const std::uint64_t all = footprint.flash_bytes();
-  return cat("The largest layer is ", layer_at(plan, largest - steps.begin()), ", with ",
-             counted(largest->bytes(), "byte"), " of flash.",
-             footprint.code_bytes
-                 ? cat(" In all, constants take ", percent_text(footprint.constant_bytes, all),
-                       " and code ", percent_text(*footprint.code_bytes, all), ".")
-                 : "");
+  return Bottleneck{
+      static_cast<std::size_t>(largest - steps.begin()), "The largest layer is ",
+      cat(", with ", counted(largest->bytes(), "byte"), " of flash.",
+          footprint.code_bytes
+              ? cat(" In all, constants take ", percent_text(footprint.constant_bytes, all),
+                    " and code ", percent_text(*footprint.code_bytes, all), ".")
+              : "")};
+}
+
+std::string bottleneck_line(const Plan& plan, const std::optional<Bottleneck>& bottleneck,
+                            std::string_view indent) {
+  if (!bottleneck) return "";
+  return cat(indent, bottleneck->before,
+             describe(plan.workload.graph, plan.timeline.steps[bottleneck->step]),
+             bottleneck->after, "\n");
 }
 
 }  // namespace toolkit
