@@ -56,10 +56,7 @@ foreach(config IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
   unset(CMAKE_ARCHIVE_OUTPUT_DIRECTORY_${config})
 endforeach()
 
-find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
-find_package(FlatBuffers REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-
+include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)

@@ -8,7 +8,7 @@ toolkit_compile_by_folder(toolkit_commands)
 # An object library, since it supplies installed_binary() to core/driver.
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(toolkit_app_common OBJECT ${common_sources})
-target_link_libraries(toolkit_app_common PUBLIC toolkit_commands Boost::program_options)
+target_link_libraries(toolkit_app_common PUBLIC toolkit_commands PRIVATE Boost::program_options)
 target_compile_definitions(toolkit_app_common PRIVATE BOOST_DLL_USE_STD_FS)
 toolkit_enable_warnings(toolkit_app_common)
 toolkit_compile_by_folder(toolkit_app_common)

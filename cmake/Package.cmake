@@ -1,6 +1,6 @@
-# `cpack` makes one .tar.gz and two .deb: the xnnpack plugin has its own, so that the rest does not
-# depend on libxnnpack.
-set(CPACK_GENERATOR TGZ DEB)
+# `cpack` makes two .deb: the xnnpack plugin has its own, so that the rest does not depend on
+# libxnnpack.
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME toolkit)
 set(CPACK_PACKAGE_VERSION ${PROJECT_VERSION})
 set(CPACK_PACKAGE_CONTACT "Toolkit maintainers")

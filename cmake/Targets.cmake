@@ -105,8 +105,8 @@ function(toolkit_add_plugin_library name)
   toolkit_compile_by_folder(toolkit_plugin_${name})
 endfunction()
 
-# FlexBuffers comes from its headers alone: Debian's static library cannot go into a shared one.
-function(toolkit_use_flexbuffers target)
+# FlatBuffers comes from its headers alone: Debian's static library cannot go into a shared one.
+function(toolkit_use_flatbuffers target)
   target_include_directories(${target} SYSTEM PRIVATE
     $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(${target} PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)

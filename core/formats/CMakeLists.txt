@@ -9,5 +9,5 @@ add_custom_command(OUTPUT ${generated_headers}
 
 toolkit_add_module(formats GENERATED ${generated_headers} USES intake shapes)
 target_include_directories(toolkit_formats SYSTEM PRIVATE ${generated})
-# Debian's static library cannot go into a shared one.
-target_link_libraries(toolkit_formats PRIVATE Boost::headers flatbuffers::flatbuffers_shared)
+target_link_libraries(toolkit_formats PRIVATE Boost::headers)
+toolkit_use_flatbuffers(toolkit_formats)

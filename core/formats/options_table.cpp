@@ -36,9 +36,15 @@ const Fields& fields_of(fb::Options tag) {
 OptionValue read_value(const flatbuffers::Table& table, const reflection::Field& field,
                        Copier& copier) {
   const reflection::BaseType type = field.type()->base_type();
-  if (type == reflection::Bool) return std::int64_t{flatbuffers::GetAnyFieldI(table, field) != 0};
-  if (flatbuffers::IsInteger(type)) return flatbuffers::GetAnyFieldI(table, field);
-  if (flatbuffers::IsFloat(type)) return flatbuffers::GetAnyFieldF(table, field);
+  const auto integer = [&]<class T>(T /*type*/) {
+    return std::int64_t{flatbuffers::GetFieldI<T>(table, field)};
+  };
+  if (type == reflection::Bool) return std::int64_t{integer(std::uint8_t{}) != 0};
+  if (type == reflection::Byte) return integer(std::int8_t{});
+  if (type == reflection::Int) return integer(std::int32_t{});
+  if (type == reflection::UInt) return integer(std::uint32_t{});
+  if (type == reflection::Long) return integer(std::int64_t{});
+  if (type == reflection::Float) return double{flatbuffers::GetFieldF<float>(table, field)};
   if (type == reflection::String) return copier.text(flatbuffers::GetFieldS(table, field));
   switch (field.type()->element()) {
     case reflection::Int:

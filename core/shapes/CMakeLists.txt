@@ -1,2 +1,2 @@
 toolkit_add_module(shapes USES graph)
-target_link_libraries(toolkit_shapes PRIVATE flatbuffers::flatbuffers_shared)
+toolkit_use_flatbuffers(toolkit_shapes)

@@ -8,6 +8,8 @@
 namespace toolkit {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 /// The graph of a hop does not show when its window is full, so the verifier cannot check that.
 std::string digest_of_windows(const Hop& hop) {
   Digest digest;
@@ -41,7 +43,6 @@ Hop::Window read_window(const JsonReader& json, const Hop& hop, const Tensor& in
 }  // namespace
 
 nlohmann::ordered_json hop_json(const Plan& plan) {
-  using Json = nlohmann::ordered_json;
   const Profile& profile = plan.workload.profile;
   const Hop& hop = plan.workload.hop.value();
   Json json{{"frames", hop.frames},

@@ -1,6 +1,14 @@
 find_library(XNNPACK_LIBRARY XNNPACK)
-if(NOT XNNPACK_LIBRARY)
-  message(STATUS "libXNNPACK not found: the xnnpack plugin is left out")
+if(XNNPACK_LIBRARY)
+  # XNNPACK has no version number. This call stands for those that later releases deprecate.
+  include(CheckCXXSymbolExists)
+  block()
+    set(CMAKE_REQUIRED_LIBRARIES ${XNNPACK_LIBRARY})
+    check_cxx_symbol_exists(xnn_define_add2 xnnpack.h TOOLKIT_XNNPACK_FITS)
+  endblock()
+endif()
+if(NOT XNNPACK_LIBRARY OR NOT TOOLKIT_XNNPACK_FITS)
+  message(STATUS "No suitable libXNNPACK: the xnnpack plugin is left out")
   return()
 endif()
 

@@ -1,4 +1,4 @@
-"""The .tar.gz, the .deb and FetchContent, each used away from the checkout."""
+"""The .deb and FetchContent, each used away from the checkout."""
 
 import re
 
@@ -11,71 +11,21 @@ from support.projects import build, call, configure, write_project
 pytestmark = pytest.mark.slow
 
 VERSION = re.compile(r"toolkit (\d+\.\d+\.\d+)\n")
-CONTENTS = """
-    bin/circle_execution_plan include/toolkit/plugin.h include/toolkit/session.hpp
-    lib/libtoolkit_session.so lib/toolkit/plugins/cmsisnn.so share/toolkit/profiles/cortex-m55.json
-    share/toolkit/schemas/profile.schema.json share/doc/toolkit/docs/installing.md
-    share/man/man1/toolkit.1 share/bash-completion/completions/toolkit
-    share/zsh/vendor-completions/_toolkit share/toolkit/template/CMakeLists.txt
-    include/toolkit/support/ring.h lib/libtoolkit_support.a lib/toolkit/qemu-counter.so
-    lib/toolkit/qemu-watcher.so
-"""
-CLASSIFIER = """
-    toolkit_add_model(net MODEL "my model.tflite" PROFILE mcu)
-    add_executable(classify main.c)
-    target_link_libraries(classify PRIVATE net)
-"""
 
 needs_xnnpack = pytest.mark.skipif(
     not (BUILD / "lib/toolkit/plugins/xnnpack.so").exists(), reason="built without XNNPACK"
 )
 
 
-def pack(generator, folder):
-    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
-
-
-def assert_is_complete_and_works(prefix, folder):
-    assert [name for name in CONTENTS.split() if not (prefix / name).exists()] == []
-    for file in (prefix / "lib" / "cmake" / "Toolkit").iterdir():
-        assert str(ROOT) not in file.read_text()
-    projects.assert_plans_runs_and_emits(
-        prefix / "bin" / "toolkit", prefix / "share" / "toolkit" / "examples", folder
-    )
-    project = write_project(folder / "app", "find_package(Toolkit REQUIRED)" + CLASSIFIER)
-    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
-    build(project)
-    projects.assert_classifies(project / "build" / "classify")
-
-
-@needs_xnnpack
-def test_the_archive_works_anywhere_even_without_libxnnpack(tmp_path):
-    pack("TGZ", tmp_path)
-    [archive] = tmp_path.glob("*.tar.gz")
-    prefix = tmp_path / "some where"
-    prefix.mkdir()
-    call("tar", "-xf", archive, "--strip-components=1", "-C", prefix)
-    toolkit = prefix / "bin" / "toolkit"
-    assert VERSION.fullmatch(call(toolkit, "--version"))[1] in archive.name
-    plan = [toolkit, "plan", prefix / "share/toolkit/examples/digits_int8.tflite"]
-    call(*plan, "--target-profile", "xnnpack")
-
-    # The plugin now asks for a library that this machine lacks.
-    plugin = prefix / "lib/toolkit/plugins/xnnpack.so"
-    plugin.write_bytes(plugin.read_bytes().replace(b"libXNNPACK.so", b"libMISSING.so"))
-    assert "libMISSING.so" in call(*plan, "--target-profile", "xnnpack", succeeds=False)
-    assert_is_complete_and_works(prefix, tmp_path)
-
-
 @needs_xnnpack
 def test_the_debs_work_and_only_the_plugins_depends_on_libxnnpack(tmp_path):
-    pack("DEB", tmp_path)
+    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     [main] = tmp_path.glob("toolkit_*.deb")
     [extra] = tmp_path.glob("toolkit-xnnpack_*.deb")
     depends = call("dpkg-deb", "--field", main, "Depends")
-    for library in ("libboost-program-options", "libflatbuffers", "libstdc++6", "libc6"):
+    for library in ("libboost-program-options", "libstdc++6", "libc6"):
         assert library in depends
-    assert not re.search("xnnpack|pthreadpool|toolkit", depends)
+    assert not re.search("flatbuffers|xnnpack|pthreadpool|toolkit", depends)
     version = VERSION.fullmatch(cli.toolkit("--version").stdout)[1]
     assert call("dpkg-deb", "--field", main, "Version") == version + "\n"
     depends = call("dpkg-deb", "--field", extra, "Depends")
@@ -84,7 +34,7 @@ def test_the_debs_work_and_only_the_plugins_depends_on_libxnnpack(tmp_path):
 
     root = tmp_path / "some where"
     call("dpkg-deb", "-x", main, root)
-    assert_is_complete_and_works(root / "usr", tmp_path)
+    projects.assert_is_complete_and_works(root / "usr", tmp_path)
     plan = [root / "usr/bin/toolkit", "plan", tmp_path / "app" / "my model.tflite"]
     assert "no plugin named 'xnnpack'" in call(*plan, "--target-profile", "xnnpack", succeeds=False)
     call("dpkg-deb", "-x", extra, root)
@@ -116,7 +66,7 @@ PARENT = """
 
 def test_fetch_content_builds_without_xnnpack_and_leaves_its_parent_alone(tmp_path):
     url = projects.repository_of_the_sources(tmp_path / "toolkit")
-    commands = PARENT + CLASSIFIER + "install(TARGETS classify)\n"
+    commands = PARENT + projects.CLASSIFIER + "install(TARGETS classify)\n"
     project = write_project(tmp_path / "my app", commands, languages="C CXX")
     folder = project / "build"
     messages = configure(project, f"-DURL={url}", "-DXNNPACK_LIBRARY=OFF")

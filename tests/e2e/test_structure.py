@@ -103,6 +103,16 @@ def test_the_core_prints_nothing():
     assert [path for path in core if printing.search(path.read_text())] == []
 
 
+def test_only_the_files_that_the_manual_lists_call_the_system():
+    system = re.compile(
+        r"#include <(?:(?:sys|linux)/\w+|dlfcn|fcntl|poll|pthread|spawn|unistd)\.h>"
+    )
+    paths = [*SOURCES, *ROOT.glob("api/**/*pp"), *ROOT.glob("plugins/**/*pp")]
+    callers = {str(path.relative_to(ROOT)) for path in paths if system.search(path.read_text())}
+    section = (ROOT / "docs/architecture.md").read_text().split("## System calls")[1]
+    assert callers == set(re.findall(r"`(\S+\.cpp)`", section.split("\n## ")[0]))
+
+
 @pytest.mark.slow
 def test_the_build_keeps_the_verifier_from_what_it_checks(tmp_path):
     """Builds only the check of core/verify, in a copy of the source."""

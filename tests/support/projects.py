@@ -16,6 +16,20 @@ SOURCE_FOLDERS = (
     *("api", "apps", "cmake", "configs", "core", "docs"),
     *("examples", "plugins", "python", "sdk", "tests"),
 )
+CONTENTS = """
+    bin/circle_execution_plan include/toolkit/plugin.h include/toolkit/session.hpp
+    lib/libtoolkit_session.so lib/toolkit/plugins/cmsisnn.so share/toolkit/profiles/cortex-m55.json
+    share/toolkit/schemas/profile.schema.json share/doc/toolkit/docs/installing.md
+    share/man/man1/toolkit.1 share/bash-completion/completions/toolkit
+    share/zsh/vendor-completions/_toolkit share/toolkit/template/CMakeLists.txt
+    include/toolkit/support/ring.h lib/libtoolkit_support.a lib/toolkit/qemu-counter.so
+    lib/toolkit/qemu-watcher.so
+"""
+CLASSIFIER = """
+    toolkit_add_model(net MODEL "my model.tflite" PROFILE mcu)
+    add_executable(classify main.c)
+    target_link_libraries(classify PRIVATE net)
+"""
 
 # Runs the model `net` from standard input to standard output.
 MAIN = """\
@@ -92,6 +106,19 @@ def assert_plans_runs_and_emits(toolkit: Path, examples: Path, folder: Path) -> 
     (folder / "c" / "main.c").write_text(MAIN)
     call("cc", "main.c", "net.c", "-lm", "-o", "classify", folder=folder / "c")
     assert_classifies(folder / "c" / "classify")
+
+
+def assert_is_complete_and_works(prefix: Path, folder: Path) -> None:
+    assert [name for name in CONTENTS.split() if not (prefix / name).exists()] == []
+    for file in (prefix / "lib" / "cmake" / "Toolkit").iterdir():
+        assert str(ROOT) not in file.read_text()
+    assert_plans_runs_and_emits(
+        prefix / "bin" / "toolkit", prefix / "share" / "toolkit" / "examples", folder
+    )
+    project = write_project(folder / "app", "find_package(Toolkit REQUIRED)" + CLASSIFIER)
+    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build(project)
+    assert_classifies(project / "build" / "classify")
 
 
 def install(prefix: Path) -> Path:
