@@ -17,7 +17,7 @@ using AdviceClock = std::chrono::steady_clock;
 
 /// The trials may take so long together, or so many times as long as the plan itself.
 constexpr std::chrono::seconds kTimeForTrials{30};
-constexpr int kPlansForTrials = 12;
+constexpr int kPlansForTrials = 4;
 constexpr std::size_t kMostPairs = 3;
 constexpr std::string_view kDetailIndent = "      ";
 
