@@ -7,6 +7,7 @@
 #include "apps/toolkit/manual.hpp"
 #include "apps/toolkit/terminal.hpp"
 #include "core/base/error.hpp"
+#include "core/driver/installation.hpp"
 #include "core/report/table.hpp"
 
 namespace toolkit {
@@ -48,6 +49,10 @@ ExitCode dispatch(std::vector<std::string> words, std::string& help_hint) {
   }
   if (words[0] == "--version") {
     std::cout << "toolkit " TOOLKIT_VERSION "\n";
+    return kDone;
+  }
+  if (words[0] == "--prefix") {
+    std::cout << installed_prefix().string() << "\n";
     return kDone;
   }
   for (const auto& [flag, document] : {std::pair{"--man-page", &man_page},

@@ -17,7 +17,7 @@ toolkit \- fit neural networks into small devices
 .RI [ ARGUMENTS ]
 .br
 .B toolkit
-.BR \-\-help " | " \-\-version " | " \-\-man\-page " | "
+.BR \-\-help " | " \-\-version " | " \-\-prefix " | " \-\-man\-page " | "
 .BR \-\-bash\-completion " | " \-\-zsh\-completion
 .SH DESCRIPTION
 Toolkit reads a .tflite, .circle or .onnx model and a target profile, and plans the order and
@@ -45,7 +45,9 @@ Folders of plugins, separated by colons. They are searched after those of
 .B \-\-plugin\-path
 and before the installation.
 .SH FILES
-These are relative to the folder above the program's.
+These are relative to the folder above the program's, which
+.B toolkit \-\-prefix
+prints.
 .TP
 .I lib/toolkit/plugins
 The plugins.
@@ -150,8 +152,9 @@ std::string man_page(const std::vector<Command>& commands) {
 std::string bash_completion(const std::vector<Command>& commands) {
   std::vector<std::string> names(commands.size());
   std::ranges::transform(commands, names.begin(), &Command::name);
-  std::string script = cat(kBashStart, "    1:* | 2:help) flags='--help --version' words='",
-                           join(names, " "), " help' paths= ;;\n");
+  std::string script =
+      cat(kBashStart, "    1:* | 2:help) flags='--help --version --prefix' words='",
+          join(names, " "), " help' paths= ;;\n");
   for (const Command& command : commands) {
     std::string flags = "--help";
     std::string values;

@@ -11,15 +11,14 @@
 #include "core/target/profile_files.hpp"
 
 namespace toolkit {
-namespace {
 
 namespace fs = std::filesystem;
 
-fs::path prefix() { return fs::canonical(installed_binary()).parent_path().parent_path(); }
+fs::path installed_prefix() {
+  return fs::canonical(installed_binary()).parent_path().parent_path();
+}
 
-}  // namespace
-
-fs::path shipped_profile_folder() { return prefix() / TOOLKIT_DATA_SUBDIR / "profiles"; }
+fs::path shipped_profile_folder() { return installed_prefix() / TOOLKIT_DATA_SUBDIR / "profiles"; }
 
 PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial trial,
                            const std::vector<std::string>& packages) {
@@ -36,7 +35,7 @@ PluginCatalog find_plugins(const std::vector<std::string>& folders, LoadTrial tr
     if (!entry.empty()) path.emplace_back(entry);  // Unlike in PATH, empty is not "here".
   }
   path.insert(path.end(), packages.begin(), packages.end());
-  path.push_back(prefix() / TOOLKIT_PLUGIN_SUBDIR);
+  path.push_back(installed_prefix() / TOOLKIT_PLUGIN_SUBDIR);
   if (trial == LoadTrial::none) return discover_plugins(path);
   return discover_plugins(path, path.size() - (trial == LoadTrial::all ? 0 : 1));
 }

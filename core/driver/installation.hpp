@@ -13,6 +13,9 @@ namespace toolkit {
 /// itself.
 std::filesystem::path installed_binary();
 
+/// Returns the folder that holds bin/, lib/ and share/.
+std::filesystem::path installed_prefix();
+
 std::filesystem::path shipped_profile_folder();
 
 /// This says which libraries are first loaded in a child process, in case they crash. That needs a

@@ -120,8 +120,7 @@ void build_image(const BuildFolder& folder, const Board& board, const Firmware& 
 
 Words emulator_command(const Board& board, const std::string& qemu_plugin) {
   const std::filesystem::path plugin =
-      std::filesystem::canonical(installed_binary()).parent_path().parent_path() /
-      cat("lib/toolkit/qemu-", qemu_plugin, ".so");
+      installed_prefix() / cat("lib/toolkit/qemu-", qemu_plugin, ".so");
   return Words{path_of(toolchain_for(board.core).emulator).string()} + board.emulator_flags +
          Words{"-machine",
                board.machine,

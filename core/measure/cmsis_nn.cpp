@@ -42,7 +42,8 @@ std::vector<std::string> library_arguments(const Firmware& firmware, TimedCore c
   const char* const archives = std::getenv("TOOLKIT_CMSIS_NN_LIBS");
   if (include == nullptr || archives == nullptr || *include == 0 || *archives == 0) {
     throw InputError(
-        "the plan's kernels call CMSIS-NN: give --cmsis-nn the folder with its Include and Source");
+        "the plan's kernels call CMSIS-NN: give --cmsis-nn the folder with its Include and Source"
+        "\nA profile whose only plugin is 'mcu' has slower kernels, which need no library.");
   }
   std::vector<std::string> arguments = include_arguments(include);
   arguments.push_back(

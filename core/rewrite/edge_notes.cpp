@@ -22,8 +22,8 @@ std::vector<std::string> changed_edges(const Subgraph& given, const Subgraph& re
       const Tensor& before = given.tensors[(given.*side)[i]];
       const Tensor& after = rewritten.tensors[(rewritten.*side)[i]];
       if (encoding_of(before) == encoding_of(after)) continue;
-      const bool reshaped = before.shape != after.shape;
-      const auto show = reshaped ? type_and_shape : encoding_of;
+      const bool is_only_reshaped = before.shape != after.shape && before.type == after.type;
+      const auto show = is_only_reshaped ? type_and_shape : encoding_of;
       lines.push_back(cat(role, " ", i, " ", in_quotes(after.name), " is ", show(after), ", not ",
                           show(before)));
     }

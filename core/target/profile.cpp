@@ -220,6 +220,10 @@ fs::path locate(const std::string& name, const fs::path& folder, const Folders& 
     circular = true;
   }
   if (circular) throw InputError("the profiles extend each other in a circle");
+  if (std::error_code absent; fs::is_regular_file(folder / (name + ".json"), absent)) {
+    throw InputError(printable(name), ": no such file; did you mean ", in_quotes(name + ".json"),
+                     "?");
+  }
   std::vector<std::string> known;
   for (const fs::path& place : shipped) {
     std::ranges::move(shipped_profiles(place), std::back_inserter(known));

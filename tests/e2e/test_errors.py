@@ -47,6 +47,11 @@ def test_a_missing_profile_and_the_nearest_one(failure):
     assert "did you mean 'cortex-m55'" in message
 
 
+def test_a_profile_named_without_its_extension(failure, tmp_path):
+    profile = cli.write_json(tmp_path / "board.json", {"extends": "mcu"})
+    assert "board.json'?" in failure(EXAMPLE, profile.with_suffix(""))
+
+
 @pytest.mark.parametrize(
     ("keys", "suggestion"),
     [

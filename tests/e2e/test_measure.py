@@ -208,7 +208,9 @@ def test_those_files_are_enough(tmp_path, core):
 def test_a_plan_that_calls_cmsis_nn_asks_for_it(tmp_path):
     profile = library_only(tmp_path, "cortex-m4")
     flags, env = ["--target-profile", profile], {"TOOLKIT_CMSIS_NN_INCLUDE": ""}
-    assert "give --cmsis-nn" in complaint(EXAMPLE, *flags, env=env)
+    message = complaint(EXAMPLE, *flags, env=env)
+    assert "give --cmsis-nn" in message
+    assert "only plugin is 'mcu'" in message
     assert "Include/arm_nnfunctions.h: no such" in complaint(
         EXAMPLE, *flags, "--cmsis-nn", tmp_path
     )

@@ -310,6 +310,14 @@ def test_a_cast_to_the_same_type_costs_nothing(tmp_path):
     assert operators_of(path, "--io-type", "int8", "--io-layout", "nhwc") == ["CONV_2D"] * 2
 
 
+def test_an_edge_that_changes_its_type_and_its_layout_gives_its_scale(tmp_path):
+    image = levels(1, 4, 6, 6, dtype="uint8")
+    nodes = [dequantised("w"), node("Conv", "a w")]
+    path = save(between(nodes, image, (0.04, 0.05), CONSTANTS), tmp_path)
+    plan = cli.plan(path, "mcu", "--io-type", "int8", "--io-layout", "nhwc")
+    assert "is int8[1,6,6,4] (scale 0.04, zero point " in plan["edge_changes"][0]
+
+
 def test_16_bit_activations_stay_in_float(tmp_path):
     inputs = {"x": levels(1, 4, 6, 6, dtype="int16")}
     model = between([*CONV, node("Relu", "c")], inputs["x"], (1e-4, 1e-3), CONSTANTS)
