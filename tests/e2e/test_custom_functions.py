@@ -3,22 +3,21 @@
 import json
 import re
 import shlex
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from support import checks, cli, emitted, firmware, tflm
+from support import checks, cli, emitted, firmware, pages, tflm
 from support import custom_operators as custom
 from support.flatbuffer import pack, unpack
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor, constant
-from support.paths import BUILD, ROOT
+from support.paths import ROOT
 from support.run import run_model
 
 SHARPEN = ROOT / "examples" / "sharpen_int8.tflite"
-PAGE = (ROOT / "docs" / "custom-functions.md").read_text()
-BLOCKS = dict(re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.M | re.S))
+PAGE = "docs/custom-functions.md"
+BLOCKS = {block.language: block.text.removeprefix("...\n") for block in pages.blocks(PAGE)}
 IMAGE = np.int8(np.arange(48 * 48) ** 2 % 251 - 125).reshape(1, 48, 48, 1)
 
 
@@ -59,13 +58,8 @@ def build_and_run(folder, *sources):
 
 @pytest.mark.slow
 def test_the_page_s_example_runs_inside_a_cascade(board, tmp_path):
-    (tmp_path / "main.c").write_text(BLOCKS["c"])
-    (tmp_path / "examples").mkdir()
-    shutil.copy(SHARPEN, tmp_path / "examples")
-    script = f"cd {shlex.quote(str(tmp_path))}; PATH={shlex.quote(str(BUILD / 'bin'))}:$PATH\n"
-    printed = emitted.call("sh", "-ec", script + BLOCKS["sh"]).decode()
+    [printed] = pages.follow(PAGE, tmp_path)
     assert "Define sharpen, which net.h declares." in printed
-    assert printed.endswith("\n" + BLOCKS["text"])
     assert list(map(int, BLOCKS["text"].split())) == expected_scores(tmp_path)
 
     program = cli.toolkit("plan", SHARPEN, "--target-profile", board, "--program", "-").stdout

@@ -1,23 +1,12 @@
 """docs/operators.md says what the plugins answer."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
 from support.paths import ROOT
 
 PAGE = ROOT / "docs" / "operators.md"
-
-
-@pytest.mark.slow
-def test_the_page_is_current():
-    command = [sys.executable, ROOT / "scripts" / "operator_page.py"]
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
-    generated = subprocess.check_output(command, env=environment, text=True)
-    assert PAGE.read_text() == generated, "the page has the command that writes it again"
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import toolkit_nn
-from support import browser, cli, large_models, tflm
+from support import browser, cli, large_models, pages, tflm
 from support.model import Model, Subgraph, Tensor
 from support.paths import EXAMPLE, ROOT
 from support.python import environment, python
@@ -308,8 +308,7 @@ def test_a_notebook_shows_each_report_apart_from_its_own_page(tmp_path):
 
 
 def test_the_manuals_first_example_runs(tmp_path):
-    manual = (ROOT / "docs" / "python.md").read_text()
-    example = re.search(r"```python\n(.*?)```", manual, re.S)[1]
+    example = pages.code_blocks("docs/python.md", "python")[0]
     assert len([line for line in example.splitlines() if line]) <= 10
     # Only an installation has the examples in its prefix.
     prefix = tmp_path / "prefix"

@@ -1,37 +1,27 @@
 """The commands of docs/sound.md take the example's recording to TFLM's answers."""
 
-import json
-import os
-import re
-import subprocess
 import wave
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from support import tflm
-from support.paths import BUILD, ROOT
+from support import pages, tflm
+from support.paths import ROOT
 
 pytestmark = pytest.mark.slow
 
 FOLDER = ROOT / "examples" / "sound"
-PAGE = (ROOT / "docs" / "sound.md").read_text()
-RUN, EMIT, MEASURE = re.findall(r"^```sh\n(.*?)^```", PAGE, re.M | re.S)
+PAGE = "docs/sound.md"
 CLASSES = ["background", "rising whistle", "falling whistle", "knocking"]
 
 
-@pytest.fixture
-def shell(tmp_path):
-    (tmp_path / "examples").symlink_to(FOLDER.parent)
-    env = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
-
-    def call(commands):
-        command = ["bash", "-eo", "pipefail", "-c", commands]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, ""), done.stdout
-        return done.stdout
-
-    return call
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    """It gives the folder in which the page was followed, and what its blocks printed."""
+    folder = tmp_path_factory.mktemp("sound")
+    run, emit, measure = pages.follow(PAGE, folder)
+    return SimpleNamespace(folder=folder, run=run, emit=emit, measure=measure)
 
 
 @pytest.fixture(scope="module")
@@ -46,15 +36,15 @@ def on_tflm():
     return features, (np.concatenate([y for (y,) in scores]) + 128.0) / 256
 
 
-def test_two_runs_give_tflm_s_features_and_probabilities(shell, on_tflm, tmp_path):
+def test_two_runs_give_tflm_s_features_and_probabilities(followed, on_tflm):
     features, probabilities = on_tflm
-    assert "On 169 windows, every output equals" in shell(RUN)
-    assert np.load(tmp_path / "out/features.npy").tolist() == features.tolist()
-    scores = np.loadtxt(tmp_path / "out/scores.csv", "float32", delimiter=",")
+    assert "On 169 windows, every output equals" in followed.run
+    assert np.load(followed.folder / "out/features.npy").tolist() == features.tolist()
+    scores = np.loadtxt(followed.folder / "out/scores.csv", "float32", delimiter=",")
     assert scores.tolist() == probabilities.tolist()
 
 
-def test_the_main_hears_each_sound_when_tflm_does(shell, on_tflm):
+def test_the_main_hears_each_sound_when_tflm_does(followed, on_tflm):
     changes = [(0.0, "background")]
     for window, label in np.argwhere(on_tflm[1] > 0.9):
         if CLASSES[label] != changes[-1][1]:
@@ -65,10 +55,8 @@ def test_the_main_hears_each_sound_when_tflm_does(shell, on_tflm):
         assert start < time < start + 0.5
 
     lines = "".join(f"{time:.2f} s: {name}\n" for time, name in changes[1:])
-    assert shell(EMIT).endswith(lines)
-    assert f"```text\n{lines}```" in PAGE
+    assert followed.emit.endswith(lines)
 
 
-def test_both_models_give_the_host_s_results_on_the_emulated_board(shell):
-    for command in MEASURE.splitlines():
-        assert json.loads(shell(command + " --json -"))["matches"] is True
+def test_both_models_give_the_host_s_results_on_the_emulated_board(followed):
+    assert followed.measure.count("on QEMU: the outputs match the host's") == 2

@@ -1,4 +1,4 @@
-"""docs/writing-a-plugin.md, followed outside the checkout with an installed Toolkit alone."""
+"""The template plugin, built outside the checkout with an installed Toolkit alone."""
 
 import json
 import shutil

@@ -7,12 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from support.paths import ROOT
+from support.pages import code_blocks
 from support.projects import call, expected_scores
-
-
-def code_blocks(page: str, language: str) -> list[str]:
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def shell(venv: Path, commands: str, folder: Path) -> str:
@@ -39,7 +35,4 @@ def assert_follows_the_manual(venv: Path, folder: Path) -> None:
 
     tutorial = code_blocks("docs/writing-a-plugin.md", "sh")
     [check] = re.findall(r"^toolkit check-plugin .*\n", "".join(tutorial), re.MULTILINE)
-    # The tutorial does not quote the prefix, and this one may hold a space.
-    (folder / "prefix").symlink_to(prefix)
-    build = tutorial[0].replace("$PREFIX", shlex.quote(str(folder / "prefix")))
-    assert " 0 failed" in shell(venv, build + check, folder)
+    assert " 0 failed" in shell(venv, tutorial[0] + check, folder)
