@@ -18,7 +18,7 @@ target_compile_definitions(unit_tests PRIVATE
   TOOLKIT_SAMPLE_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins/accelerator"
   TOOLKIT_BLOCKED_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins/blocked"
   TOOLKIT_PROFILE_DIR="${PROJECT_SOURCE_DIR}/configs")
-target_link_libraries(unit_tests PRIVATE toolkit_plugin_portable)
+target_link_libraries(unit_tests PRIVATE toolkit_plugin_portable toolkit_plugin_tuned)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME unit COMMAND unit_tests)
 if(TARGET toolkit_xnnpack_node)

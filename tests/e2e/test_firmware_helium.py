@@ -190,6 +190,25 @@ def test_the_largest_unsigned_sums_are_bit_exact(zero_point, tmp_path):
 
 
 @pytest.mark.slow
+def test_no_statement_of_assembly_ends_in_a_predicated_block(tmp_path):
+    """Odd channels give many masked instructions. Clang assembles each statement alone."""
+    cases = HeliumCases("int8", 0)
+    for channels in 3, 5, 7, 9, 13, 19, 21, 27, 45:
+        for taps in (1, 1), (3, 3), (1, 5), (5, 2):
+            x = cases.input([1, 6, 9, channels])
+            cases.graph.outputs += [cases.convolved(x, channels + 2, taps), cases.filtered(x, taps)]
+    model = Model([cases.graph]).save(tmp_path / "layers.tflite")
+    whole = "--optimize", "speed", "--strategy", "greedy-by-size"
+    emitted = firmware.emit(model, M55, tmp_path / "emitted", *whole)
+    # One block starts on the 64th line of its statement, which is usually the last.
+    assert re.search(r'__asm__\(([^;\n]*\n){63} *" *vpst', (emitted / "net_kernels.h").read_text())
+    flags = "--target=arm-none-eabi -isystem /usr/include/newlib -c net.c"
+    firmware.run_tool(
+        "clang-19", *firmware.compiler_flags(M55), "-O0", *flags.split(), folder=emitted
+    )
+
+
+@pytest.mark.slow
 def test_an_unoptimised_build_has_the_same_results(tmp_path):
     cases = HeliumCases("uint8", 0)
     x = cases.convolved(cases.input([1, 9, 21, 3]), 16, (3, 3))

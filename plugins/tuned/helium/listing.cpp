@@ -5,6 +5,8 @@
 #include <cctype>
 #include <tuple>
 
+#include "plugins/tuned/family/asm_statements.hpp"
+
 namespace toolkit::plugins::tuned::helium {
 namespace {
 
@@ -137,14 +139,13 @@ std::string Listing::define(const std::string& stem, const std::vector<std::int6
   const auto is_instruction = [](const std::string& line) { return !line.ends_with(':'); };
   name += "_" + std::to_string(std::ranges::count_if(lines_, is_instruction));
 
-  // C99 promises strings of only 4,095 characters.
   constexpr std::size_t kLinesInAString = 64;
-  std::string text = "TKT_LOOP void " + name + "(" + parameters + ") {\n  __asm__(";
-  for (std::size_t i = 0; i < lines_.size(); ++i) {
-    if (i != 0 && i % kLinesInAString == 0) text += ");\n  __asm__(";
-    text += (is_instruction(lines_[i]) ? "\n      \"  " : "\n      \"") + lines_[i] + "\\n\"";
-  }
-  out.support(name.c_str(), (text + ");\n}\n").c_str());
+  std::vector<std::string> strings;
+  strings.reserve(lines_.size());
+  for (const std::string& line : lines_)
+    strings.push_back((is_instruction(line) ? "\"  " : "\"") + line + "\\n\"");
+  const std::string head = "TKT_LOOP void " + name + "(" + parameters + ") {\n";
+  out.support(name.c_str(), (head + asm_statements(strings, kLinesInAString) + "}\n").c_str());
   return name;
 }
 

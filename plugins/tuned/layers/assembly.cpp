@@ -4,10 +4,11 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "plugins/tuned/family/asm_statements.hpp"
+
 namespace toolkit::plugins::tuned {
 namespace {
 
-/// This keeps each string below the 4,095 characters that C99 promises.
 constexpr std::size_t kLinesInStatement = 32;
 
 std::string name_of(Register which) {
@@ -173,13 +174,8 @@ std::string Assembly::define(const std::string& macro, const std::string& prefix
     code = code * limit + value;
   }
   std::string name = prefix + "_" + std::to_string(code) + "_" + std::to_string(bytes_);
-  std::string text = macro + "(" + name + ") {\n";
-  for (std::size_t i = 0; i < lines_.size(); ++i) {
-    const bool ends = (i + 1) % kLinesInStatement == 0 || i + 1 == lines_.size();
-    text += (i % kLinesInStatement == 0 ? "  __asm__(" : "          ") + lines_[i] +
-            (ends ? ");\n" : "\n");
-  }
-  out.support(name.c_str(), (text + "}\n").c_str());
+  const std::string head = macro + "(" + name + ") {\n";
+  out.support(name.c_str(), (head + asm_statements(lines_, kLinesInStatement) + "}\n").c_str());
   return name;
 }
 
