@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/graph/graph.hpp"
 
@@ -39,6 +40,8 @@ struct NumberedRow {
     return value == other.value && frame == other.frame;
   }
 };
+
+using NumberedRows = std::vector<NumberedRow>;
 
 /// Returns the row that `how` makes of these.
 NumberedRow computed_from(Number how, std::span<const NumberedRow> rows);

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/numbering/row_numbering.hpp"
+#include "core/numbering/numbers.hpp"
 
 namespace toolkit::numbering {
 

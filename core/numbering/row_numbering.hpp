@@ -17,8 +17,6 @@ struct TimedSubgraph {
 
 namespace numbering {
 
-using NumberedRows = std::vector<NumberedRow>;
-
 struct RowFault : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
