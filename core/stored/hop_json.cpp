@@ -1,18 +1,22 @@
 #include "core/stored/hop_json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/digest.hpp"
 #include "core/base/text.hpp"
+#include "core/graph/fingerprint.hpp"
 
 namespace toolkit {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// The graph of a hop does not show when its window is full, so the verifier cannot check that.
-std::string digest_of_windows(const Hop& hop) {
+/// Planning has shown that this graph slides over these windows. The graph does not show when its
+/// window is full, so the verifier cannot check that again.
+std::string digest_of_windows(const Hop& hop, const Graph& graph) {
   Digest digest;
+  digest.add_all(fingerprint(graph));
   digest.add(hop.frames);
   digest.add(hop.window_frames);
   for (const Hop::Window& window : hop.windows) {
@@ -49,7 +53,7 @@ nlohmann::ordered_json hop_json(const Plan& plan) {
             {"window_frames", hop.window_frames},
             {"hops_to_fill", hop.hops_to_fill()},
             {"windows", Json::array()},
-            {"digest", digest_of_windows(hop)},
+            {"digest", digest_of_windows(hop, plan.workload.graph)},
             {"kept_layers", hop.kept_layers},
             {"layers", hop.layers},
             {"whole_macs", hop.whole_macs},
@@ -70,6 +74,14 @@ nlohmann::ordered_json hop_json(const Plan& plan) {
   return json;
 }
 
+bool is_graph_of_hop(const Workload& workload) {
+  // An operator of a model file has no such option, whatever its name.
+  return std::ranges::any_of(
+      workload.graph.subgraphs[workload.entry].operators, [](const Operator& op) {
+        return op.custom_name == "KEEP_ROWS" && op.options.integer("shift") != 0;
+      });
+}
+
 Hop read_hop(const JsonReader& json, const Workload& workload) {
   Hop hop;
   hop.frames = read_at_least(json.at("frames"), 1);
@@ -82,8 +94,8 @@ Hop read_hop(const JsonReader& json, const Workload& workload) {
     json.at("windows").fail("the plan has " + counted(entry.inputs.size(), "input"));
   for (std::size_t i = 0; i < windows.size(); ++i)
     hop.windows.push_back(read_window(windows[i], hop, entry.tensors[entry.inputs[i]]));
-  if (json.at("digest").text() != digest_of_windows(hop))
-    json.fail("its windows have been edited; plan the model again");
+  if (json.at("digest").text() != digest_of_windows(hop, workload.graph))
+    json.fail("its windows have been edited, or are another plan's; plan the model again");
 
   hop.kept_layers = read_at_least(json.at("kept_layers"), 0);
   hop.layers = read_at_least(json.at("layers"), 0);

@@ -9,7 +9,10 @@ namespace toolkit {
 /// The plan must be for a hop.
 nlohmann::ordered_json hop_json(const Plan& plan);
 
-/// Refuses one that does not suit the workload's rules and inputs, or whose windows were edited.
+/// Returns whether its graph keeps rows between runs, so that its plan must have a `hop`.
+bool is_graph_of_hop(const Workload& workload);
+
+/// Refuses one that does not suit the workload's rules, inputs and graph, or that was edited.
 Hop read_hop(const JsonReader& json, const Workload& workload);
 
 }  // namespace toolkit

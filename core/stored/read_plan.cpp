@@ -159,7 +159,7 @@ void read_plan_history(const JsonReader& json, Plan& plan) {
     if (const auto macs = item.find("added_macs")) change.added_macs = macs->size();
     plan.workload.changes.push_back(std::move(change));
   }
-  if (plan.workload.rules.hop != 0 || json.find("hop"))
+  if (plan.workload.rules.hop != 0 || json.find("hop") || is_graph_of_hop(plan.workload))
     plan.workload.hop = read_hop(json.at("hop"), plan.workload);
   plan.workload.edge_changes.clear();
   if (const auto edges = json.find("edge_changes")) {

@@ -104,6 +104,18 @@ def shorter_window(plan):
     plan["hop"]["window_frames"] = plan["hop"]["windows"][0]["shape"][1] = 8
 
 
+def without_hop(plan):
+    del plan["hop"], plan["planned_for"]["hop"]
+
+
+def other_shift(plan):
+    plan["graph"]["subgraphs"][0]["operators"][0]["options"]["shift"] = 1
+
+
+def state_read_early(plan):
+    plan["steps"][:2] = plan["steps"][1::-1]
+
+
 EDITS = {
     "'hop' is missing": lambda plan: plan.pop("hop"),
     "the plan was made for 0": lambda plan: plan["planned_for"].pop("hop"),
@@ -111,7 +123,18 @@ EDITS = {
     "the plan has 1 input": lambda plan: plan["hop"].update(windows=[]),
     "does not slide by the plan's input": lambda plan: plan["hop"]["windows"][0].update(axis=2),
     "have been edited": shorter_window,
+    "is missing": without_hop,
+    "changed after the plan was made": other_shift,
+    "after 0 writes, but in the model after 1": state_read_early,
 }
+
+
+def assert_is_refused(model, plan, cause, folder):
+    path = cli.write_json(folder / "plan.json", plan)
+    for command, *flags in ["verify"], ["run"], ["emit", "-o", folder / "out"]:
+        refusal = cli.toolkit(command, model, "--plan", path, *flags, exit_code=cli.BAD_INPUT)
+        assert cause in refusal.stderr
+    assert not (folder / "out").exists()
 
 
 @pytest.mark.parametrize("cause", EDITS)
@@ -119,9 +142,22 @@ def test_an_edited_hop_is_refused(cause, tmp_path):
     model = spotter(tmp_path).model
     plan = cli.plan(model, "mcu", "--hop", 2)
     EDITS[cause](plan)
+    assert_is_refused(model, plan, cause, tmp_path)
+
+
+def test_the_hop_of_another_plan_is_refused(tmp_path):
+    """Its frames are alike, but its window is shorter, so outputs would come too early."""
+    model, shorter = spotter(tmp_path).model, spotter(tmp_path, frames=8).model
+    plan, other = (cli.plan(one, "mcu", "--hop", 2) for one in (model, shorter))
+    assert_is_refused(model, plan | {"hop": other["hop"]}, "another plan's", tmp_path)
+    assert_is_refused(model, other, "the plan is stale", tmp_path)
+
+
+def test_a_plan_without_its_graph_is_made_again_as_a_hop(tmp_path):
+    stream = Stream(spotter(tmp_path), 2, 20)
+    plan = cli.plan(stream.slide.model, "mcu", *stream.flags) | {"graph": None}
     path = cli.write_json(tmp_path / "plan.json", plan)
-    for command in ("verify", "run"):
-        assert cause in cli.toolkit(command, model, "--plan", path, exit_code=cli.BAD_INPUT).stderr
+    assert "Used a new plan" in stream.assert_run_gives_expected(tmp_path, "--plan", path)
 
 
 def test_a_build_config_takes_the_flags(tmp_path):

@@ -48,12 +48,12 @@ class _Builder(Network):
         return Model([self.graph]).save(path)
 
 
-def spotter(folder: Path, dtype: Type = "int8") -> Slide:
-    """Time is the height of [1,11,6,1]."""
+def spotter(folder: Path, dtype: Type = "int8", frames: int = 11) -> Slide:
+    """Time is the height of [1,frames,6,1]."""
     net = _Builder(dtype)
-    x = net.layer(net.window(11, 6, 1), (3, 3), Window())
+    x = net.layer(net.window(frames, 6, 1), (3, 3), Window())
     x = net.layer(x, (3, 1), Window(padding="VALID"))
-    return Slide(net.save(x, folder / "spotter.tflite"), 11)
+    return Slide(net.save(x, folder / f"spotter{frames}.tflite"), frames)
 
 
 def classifier(folder: Path) -> Slide:
