@@ -127,13 +127,11 @@ class CodeCounter {
     if (workload_.hop) count_push(cleared.size());
   }
 
-  /// It finds and fills each input, which may reset the state, and invoke counts the hops.
+  /// It may reset the state, and then fills each input. Invoke counts the hops.
   void count_push(std::size_t cleared_blocks) {
-    bytes_ += host_.procedure + step_bytes() + 2 * host_.copy + host_.branch;
+    bytes_ += host_.procedure + step_bytes() + (2 + cleared_blocks) * host_.copy + host_.branch;
     for (const Port& input : model_.inputs) {
-      if (input.supply != Port::Supply::arena) continue;
-      bytes_ += host_.copy * (1 + cleared_blocks);
-      move_bytes("memmove", host_.memmove, input.tensor->size());
+      if (input.supply == Port::Supply::arena) call_library("memmove", host_.memmove, host_.copy);
     }
   }
 

@@ -104,8 +104,11 @@ std::string harness_source(const ModelInterface& model, const KnownRuns& known) 
       ") != expected) {\n",
       "  rig_print(\"the model's run returned an error\\n\");\n  return 1;\n}\n",
       slides ? "if (expected != NET_OK) continue;\n" + writes : "");
-  const std::string body = cat("net_reset();\nfor (int run = 0; run < ", known.runs, "; ++run) {\n",
-                               indented(run), "}\n", slides ? "" : writes);
+  // Firmware calls push, so the image holds it, although its copy is not timed.
+  const char* const links =
+      slides ? "void (*volatile push)(void) = (void (*)(void))net_push;\n(void)push;\n" : "";
+  const std::string body = cat(links, "net_reset();\nfor (int run = 0; run < ", known.runs,
+                               "; ++run) {\n", indented(run), "}\n", slides ? "" : writes);
   return cat(text, "int main(void) {\n", indented(body + "return 0;\n"), "}\n");
 }
 

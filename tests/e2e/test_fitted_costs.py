@@ -45,8 +45,8 @@ def test_fresh_layers_of_a_family(family: str, core: str, tmp_path: Path) -> Non
     flags = ["--no-rewrite", "--optimize", "speed", "--strategy", "greedy-by-size"]
     flags += getattr(module, "FLAGS", ())
     # No network has dozens of inputs, whose accessors the host bounds loosely.
-    # The plan also counts the copies of `push`, which `measure` does not link.
-    spare_flash = (120 if "--hop" in flags else 20) * len(model.subgraphs[0].inputs)
+    # With --hop each has a state too.
+    spare_flash = (35 if "--hop" in flags else 20) * len(model.subgraphs[0].inputs)
     check(compare(models.saved(model, tmp_path), profile, *flags), spare_flash)
 
 
