@@ -8,6 +8,7 @@
 #include "plugins/portable/rows/row_calls.hpp"
 #include "plugins/tuned/elementwise/elementwise.hpp"
 #include "plugins/tuned/helium/helium.hpp"
+#include "plugins/tuned/hops/hops.hpp"
 #include "plugins/tuned/layers/layers.hpp"
 #include "plugins/tuned/moves/moves.hpp"
 #include "plugins/tuned/recurrent/recurrent.hpp"
@@ -20,8 +21,9 @@ namespace {
 
 /// The first that accepts an operator gets it.
 constexpr const Family* kFamilies[] = {
-    &kHelium, &kLayers, &kElementwise, &kPools, &kAverages,    &kSoftmax,      &kJoins,
-    &kResize, &kLstm,   &kSvdf,        &kThumb, &kFloatLayers, &kFloatMapping, &kInt16Layers,
+    &kHelium,  &kLayers,      &kElementwise,  &kPools,       &kAverages,
+    &kSoftmax, &kJoins,       &kResize,       &kLstm,        &kSvdf,
+    &kThumb,   &kFloatLayers, &kFloatMapping, &kInt16Layers, &kKeptRows,
 };
 
 struct Choice {

@@ -37,6 +37,7 @@ def compile_kernels(family, profile, folder):
     layers = Layers(seed=0)
     FAMILIES[family].draw(layers)
     whole = ["--optimize", "speed", "--strategy", "greedy-by-size"]
+    whole += getattr(FAMILIES[family], "FLAGS", ())
     forms = [(model, whole) for model in models.whole_models(layers.operators)]
     forms += [(model, ["--optimize", "size"]) for model in models.row_models(layers.operators)]
     shipped = set()

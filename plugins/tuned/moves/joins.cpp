@@ -56,7 +56,7 @@ void emit_join(const Emission& emission) {
   std::vector<std::int32_t> fields;
   for (const Part& part : join.parts)
     fields.insert(fields.end(), {part.offset, part.step, part.run});
-  ship({"tkt_elements.h", "tkt_join.c"}, emission.out);
+  ship({"tkt_elements.h", "tkt_copy.h", "tkt_join.c"}, emission.out);
   Params params;
   params.set("parts", emission.out.table("parts", fields));
   params.set("part_count", std::ssize(join.parts));

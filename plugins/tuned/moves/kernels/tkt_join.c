@@ -1,6 +1,6 @@
 /* This kernel copies runs of bytes from its inputs into neighbouring places of its output, with
  * Helium. The output may hold an input already, and overlaps none otherwise. */
-#include "plugins/tuned/kernels/tkt_elements.h"
+#include "plugins/tuned/kernels/tkt_copy.h"
 
 /* Each part is an input. It has the offset of its first run, the distance between runs, and the
  * bytes in each. */
@@ -13,21 +13,6 @@ typedef struct tkt_join_params {
   int32_t runs; /* of each part in a row */
   int32_t step; /* between a part's runs in the output */
 } tkt_join_params;
-
-TKT_INLINE void tkt_copy_bytes(char* to, const char* from, int32_t bytes) {
-#ifdef TKT_ON_HELIUM
-  __asm__ volatile(
-      "dlstp.8 lr, %2\n"
-      "1: vldrb.u8 q0, [%1], #16\n"
-      "vstrb.8 q0, [%0], #16\n"
-      "letp lr, 1b"
-      : "+&r"(to), "+&r"(from)
-      : "r"(bytes)
-      : "d0", "d1", "lr", "memory");
-#else
-  memcpy(to, from, (size_t)bytes);
-#endif
-}
 
 TKT_KERNEL int tkt_join(const tkt_join_params* p, const tkp_call* call) {
   const int32_t runs = p->runs, step = p->step;
