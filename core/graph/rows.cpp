@@ -73,11 +73,12 @@ class RowMapper {
     if (op_.code == OpCode::TRANSPOSE_CONV) return transposed_window();
     if (has_declared_rows(op_)) return declared_rows();
     if (maps_every_input()) return same_rows(op_.inputs.size());
+    if (op_.kind().access == Access::window && has_input(0) && lies_in_rows(input(0)))
+      return window(window_of(subgraph_, op_).rows);
     if (!takes_rows(0)) return {};
     if (op_.code == OpCode::CONCATENATION) return stacked_rows();
     if (keeps_rows_apart()) return same_rows(1);
     if (op_.code == OpCode::GATHER) return listed_rows();
-    if (op_.kind().access == Access::window) return window(window_of(subgraph_, op_).rows);
     if (op_.kind().access == Access::pad || op_.code == OpCode::MIRROR_PAD) return padded_rows();
     if (op_.kind().access == Access::view || op_.code == OpCode::DEPTH_TO_SPACE ||
         op_.code == OpCode::SPACE_TO_DEPTH) {
@@ -279,11 +280,13 @@ std::optional<RowMap> row_map(const Subgraph& subgraph, const Operator& op) {
 
 }  // namespace
 
-bool has_rows(const Tensor& tensor) {
+bool has_rows(const Tensor& tensor) { return lies_in_rows(tensor) && !tensor.is_variable; }
+
+bool lies_in_rows(const Tensor& tensor) {
   return tensor.shape.size() >= 3 && tensor.shape[0] == 1 &&
          tensor.layout == TensorLayout::channels_last &&
-         traits_of(tensor.type).block_elements == 1 && !tensor.is_variable && !tensor.sparsity &&
-         tensor.size() != 0 && height_of(tensor) <= limits::kTiledRows;
+         traits_of(tensor.type).block_elements == 1 && !tensor.sparsity && tensor.size() != 0 &&
+         height_of(tensor) <= limits::kTiledRows;
 }
 
 std::vector<std::size_t> row_inputs(const Subgraph& subgraph, const Operator& op) {

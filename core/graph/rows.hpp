@@ -9,8 +9,11 @@
 
 namespace toolkit {
 
-/// Returns whether the tensor can be taken row by row: it has a batch of 1 and a rank of at least
-/// 3, and is not channels first.
+/// Returns whether the tensor has a batch of 1 and a rank of at least 3, and is not channels first.
+bool lies_in_rows(const Tensor& tensor);
+
+/// Returns whether it can be made and taken row by row. A variable cannot, but for being the input
+/// of a convolution or a pool, which leaves it as it is.
 bool has_rows(const Tensor& tensor);
 
 inline std::int32_t height_of(const Tensor& image) { return image.shape[1]; }

@@ -124,15 +124,15 @@ class HopWriter {
     editor_.append(reduce_parts(editor_, model_, id, whole_of(own)));
   }
 
-  /// A state is read where it lies, unless its kernel takes no variable. A cascade cannot start at
-  /// one either, which matters where the whole window grows.
+  /// A state is read where it lies, unless its kernel takes no variable. Only a convolution or a
+  /// pool can start a cascade at one, which matters where the whole window grows.
   void append_reader(Operator op, bool may_cascade) {
     for (std::size_t slot = 0; slot < op.inputs.size(); ++slot) {
       const TensorId state = op.inputs[slot];
       if (state == kNoTensor || !editor_.tensor(state).is_variable) continue;
       Operator on_copy = op;
       on_copy.inputs[slot] = editor_.add_like(state, editor_.rows_of(state), "[copy]");
-      const bool grows = may_cascade && !op.outputs.empty() &&
+      const bool grows = may_cascade && op.kind().access != Access::window && !op.outputs.empty() &&
                          editor_.tensor(op.outputs[0]).size() > editor_.tensor(state).size();
       if (!grows && settings_.runner(editor_.subgraph(), op) ==
                         settings_.runner(editor_.subgraph(), on_copy)) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/graph/geometry.hpp"
+#include "core/quant/hybrid.hpp"
 
 namespace toolkit::hops {
 namespace {
@@ -38,7 +39,6 @@ void describe_form(const SlidingModel& model, const Form& form, bool is_short_of
   for (OperatorId id = 0; id < std::ssize(subgraph.operators); ++id) {
     const Operator& op = subgraph.operators[id];
     const bool is_kept = computes_some_rows(model, form, id);
-    hop.whole_macs += count_macs(subgraph, op);
     if (op.kind().access != Access::view) {
       ++hop.layers;
       hop.kept_layers += is_kept ? 1 : 0;
@@ -53,14 +53,21 @@ void describe_form(const SlidingModel& model, const Form& form, bool is_short_of
   for (const auto& [stop, id] : stops) {
     const Operator& op = subgraph.operators[id];
     if (hop.notes.size() == kMostNotes || op.outputs.empty()) continue;
+    if (op.code == OpCode::WHILE) {
+      hop.notes.emplace_back("A loop, such as a recurrent layer, runs over the whole window.");
+      continue;
+    }
     const Tensor& output = subgraph.tensors[op.outputs[0]];
     const bool ends_time = stop == Stop::reads_whole_window &&
                            output.elements() < subgraph.tensors[op.inputs[0]].elements();
+    const std::string reason =
+        stop == Stop::reads_whole_window && is_hybrid(subgraph, op)
+            ? "with float inputs and integer weights, it scales by the range of the whole window"
+            : reason_for(stop, form, is_short_of_room);
     hop.notes.push_back(
-        ends_time
-            ? cat(op.name(), " to ", type_and_shape(output), " reads the whole window.")
-            : cat("Each hop computes all rows from ", op.name(), " to ", type_and_shape(output),
-                  " on: ", reason_for(stop, form, is_short_of_room), "."));
+        ends_time ? cat(op.name(), " to ", type_and_shape(output), " reads the whole window.")
+                  : cat("Each hop computes all rows from ", op.name(), " to ",
+                        type_and_shape(output), " on: ", reason, "."));
   }
 }
 

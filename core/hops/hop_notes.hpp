@@ -5,7 +5,7 @@
 
 namespace toolkit::hops {
 
-/// Sets the hop's counts of layers, its `whole_macs` and its notes.
+/// Sets the hop's counts of layers and its notes.
 void describe_form(const SlidingModel& model, const Form& form, bool is_short_of_room, Hop& hop);
 
 }  // namespace toolkit::hops

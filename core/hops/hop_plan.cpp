@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostDepths = 64;
 constexpr int kMostHopPlans = 6;
+constexpr std::size_t kMostStepsBack = 3;
 constexpr std::size_t kMostCheaperHops = 3;
 
 bool takes_explicit_padding(const Subgraph& subgraph, const Operator& op,
@@ -44,6 +45,16 @@ SlidingModel sliding_model(const Subgraph& subgraph, const Hop& hop, const HopPl
   return model;
 }
 
+/// As in a plan's `macs`, the body of a loop counts once.
+std::uint64_t macs_of_whole(const Graph& graph, SubgraphId entry) {
+  std::uint64_t macs = 0;
+  for (const SubgraphId id : reachable_subgraphs(graph, entry)) {
+    for (const Operator& op : graph.subgraphs[id].operators)
+      macs += count_macs(graph.subgraphs[id], op);
+  }
+  return macs;
+}
+
 bool has_room(const Plan& plan) {
   return plan.shortfall_bytes == 0 && plan.overruns.flash_bytes == 0;
 }
@@ -69,9 +80,11 @@ class HopChooser {
     const std::vector<std::int32_t> cheaper = cheaper_hops(phases, all.front().work);
     std::optional<Plan> best;
     auto next = all.begin();
+    auto untried = next;
     for (int plans = 1;; ++plans) {
       Plan plan = plan_of(next->keeping, next != all.begin(), cheaper);
-      if (has_room(plan)) return plan;
+      if (has_room(plan)) return with_more_kept(std::move(plan), {untried, next}, cheaper);
+      untried = next + 1;
       const std::uint64_t most_bytes = excess(next->state_bytes, plan.shortfall_bytes);
       if (!best || planner_.is_better(plan, *best)) best = std::move(plan);
       if (++next == all.end()) return *std::move(best);
@@ -87,6 +100,17 @@ class HopChooser {
   }
 
  private:
+  /// What was passed over may fit after all, if cascades give it a smaller arena.
+  Plan with_more_kept(Plan fitting, std::span<const Candidate> passed_over,
+                      const std::vector<std::int32_t>& cheaper) const {
+    for (std::size_t back = 1; back <= std::min(passed_over.size(), kMostStepsBack); ++back) {
+      Plan plan = plan_of(passed_over[passed_over.size() - back].keeping, true, cheaper);
+      if (!has_room(plan)) break;
+      fitting = std::move(plan);
+    }
+    return fitting;
+  }
+
   Form settled(const Hop& hop, Keeping keeping) const {
     Form form = form_of(model_, hop, keeping);
     choose_states(model_, hop, form);
@@ -156,6 +180,7 @@ class HopChooser {
                const std::vector<std::int32_t>& cheaper) const {
     const Form form = settled(hop_, keeping);
     Hop hop = hop_;
+    hop.whole_macs = macs_of_whole(whole_.graph, planner_.settings.entry);
     hop.cheaper_hops = cheaper;
     describe_form(model_, form, is_short_of_room, hop);
     Rewritten rewritten = whole_;

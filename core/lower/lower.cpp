@@ -57,7 +57,7 @@ class Lowerer {
       return {list_.find(BufferId::of_variable(handle->second))};
     }
     View view{list_.find(BufferId::of(ref))};
-    if (cascade == nullptr || !has_rows(graph_[ref])) return view;
+    if (cascade == nullptr || !lies_in_rows(graph_[ref])) return view;
     view.row_bytes = row_bytes(graph_[ref]);
     if (const Ring* ring = cascade->ring_of(ref.tensor)) {
       view.slides = ring->slides;

@@ -118,10 +118,14 @@ bool is_declared_by_rows(const Operator& op) {
 }  // namespace
 
 std::optional<Image> as_image(const Tensor& tensor) {
+  return tensor.is_variable ? std::nullopt : as_rows(tensor);
+}
+
+std::optional<Image> as_rows(const Tensor& tensor) {
   const Shape& shape = tensor.shape;
   const ElementTraits type = traits_of(tensor.type);
   if (shape.size() < 3 || shape[0] != 1 || tensor.layout != TensorLayout::channels_last ||
-      type.block_elements != 1 || tensor.sparsity || tensor.is_variable || tensor.size() == 0) {
+      type.block_elements != 1 || tensor.sparsity || tensor.size() == 0) {
     return {};
   }
   return Image{shape[1], tensor.size() / shape[1]};
@@ -143,7 +147,9 @@ bool has_basic_rows(const Subgraph& subgraph, const Operator& op) {
 
 std::optional<RowRange> rows_read(const Subgraph& subgraph, const Operator& op, std::size_t slot,
                                   RowRange output_rows) {
-  const std::optional<Image> input = as_image(subgraph.tensors[op.inputs[slot]]);
+  const Tensor& operand = subgraph.tensors[op.inputs[slot]];
+  const bool only_reads = slot == 0 && op.kind().access == Access::window;
+  const std::optional<Image> input = only_reads ? as_rows(operand) : as_image(operand);
   const std::int32_t height = subgraph.tensors[op.outputs[0]].shape[1];
   if (!input) return {};
   if (works_within_rows(subgraph, op)) {

@@ -20,6 +20,8 @@ struct Image {
 };
 
 /// Nothing unless the tensor is one image, whose rows lie one after the other.
+std::optional<Image> as_rows(const Tensor& tensor);
+/// The same, but nothing for a variable, which a kernel may update.
 std::optional<Image> as_image(const Tensor& tensor);
 
 /// The span of input `slot` that some rows of output 0 depend on. Nothing if they need all of it.

@@ -17,7 +17,7 @@ template <class Visit>
 void RowLoop::each_run(TensorRef tensor, const View& view, RowRange rows, const Actor& actor,
                        Visit visit) {
   if (rows.empty()) return;
-  const std::uint64_t row_bytes = definition::as_image(playback_.workload.graph[tensor])->row_bytes;
+  const std::uint64_t row_bytes = definition::as_rows(playback_.workload.graph[tensor])->row_bytes;
   const std::int32_t top = view.slides ? tops_[view.buffer] : view.first_row;
   bool fits = view.exists() && view.row_bytes == row_bytes && rows.first >= top &&
               (view.ring_rows == 0 || rows.end - rows.first <= view.ring_rows);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import cli, corpus, firmware, sliding_checks, sliding_models
+from support import cli, corpus, firmware, pushing, sliding_checks, sliding_models
 from support.costs import models
 from support.costs.families import portable_hops
 from support.costs.layers import Layers
@@ -91,6 +91,24 @@ def test_a_budget_keeps_as_many_layers_as_fit(tmp_path):
         assert "more would not fit" in plans[-1]["hop"]["notes"][0]
     assert len(plans) > 1
     assert plans[1]["hop"]["kept_layers"] > 0
+
+
+@pytest.mark.slow
+def test_under_a_budget_a_cascade_starts_at_a_state(tmp_path):
+    """The first layer's 25 rows of 320 bytes are kept, and a copy of them would not fit."""
+    stream = Stream(*sliding_models.public("mlperf_kws_int8"), 4)
+    plan = cli.plan(stream.slide.model, "cortex-m4", *stream.flags, "--budget", 14000)
+    assert plan["state_bytes"] > 25 * 320
+    assert plan["macs"] == plan["hop"]["whole_macs"] - 19 * 5 * 64 * 40
+    path = cli.write_json(tmp_path / "plan.json", plan)
+    stream.assert_run_gives_expected(tmp_path, "--plan", path, "--check")
+    assert pushing.faults_on("cortex-m4", [stream], tmp_path / "m4", "--budget", 14000) == {}
+
+
+def test_a_hybrid_layer_keeps_no_rows_and_says_why():
+    hop = cli.plan(corpus.shared("models/mlperf_kws_f32.tflite"), "mcu", "--hop", 2)["hop"]
+    assert hop["kept_layers"] == 0
+    assert "scales by the range of the whole window" in hop["notes"][0]
 
 
 @pytest.mark.parametrize(
