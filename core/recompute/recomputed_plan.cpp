@@ -112,26 +112,31 @@ Plan with_recomputation(Plan best, const Workload& unfused, const Plan& start,
 
   // Buffers may not pack at a form's load, and the lowest form may take too much time or flash.
   const std::uint64_t plain_bytes = best.totals.arena_bytes;
-  std::uint64_t load = wants_least ? 0 : load_that_fits(best);
   std::set<std::uint64_t> planned;
-  for (int plans = 0; plans < kMostPlans; ++plans) {
-    const std::optional<Descent::Result> found = descent.within(load);
-    if (!found || found->load >= plain_bytes || !planned.insert(found->load).second) break;
-    Plan plan;
-    try {
-      plan = planner.plan(found->form);
-    } catch (const TargetError&) {  // No memory suits both a new operator and its neighbour.
-      break;
+  const auto search_from = [&](std::uint64_t load) {
+    for (int plans = 0; plans < kMostPlans; ++plans) {
+      const std::optional<Descent::Result> found = descent.within(load);
+      if (!found || found->load >= plain_bytes || !planned.insert(found->load).second) return;
+      Plan plan;
+      try {
+        plan = planner.plan(found->form);
+      } catch (const TargetError&) {  // No memory suits both a new operator and its neighbour.
+        return;
+      }
+      const bool fits = plan.fits();
+      const std::uint64_t shortfall = plan.shortfall_bytes;
+      if (plan.totals.arena_bytes < plain_bytes && planner.is_better(plan, best)) {
+        plan.bound.scope += kWithTheseCopies;
+        best = std::move(plan);
+      }
+      if (fits) return;
+      load = shortfall != 0 ? excess(found->load, shortfall) : (found->load + plain_bytes) / 2;
     }
-    const bool fits = plan.fits();
-    const std::uint64_t shortfall = plan.shortfall_bytes;
-    if (plan.totals.arena_bytes < plain_bytes && planner.is_better(plan, best)) {
-      plan.bound.scope += kWithTheseCopies;
-      best = std::move(plan);
-    }
-    if (fits) break;
-    load = shortfall != 0 ? excess(found->load, shortfall) : (found->load + plain_bytes) / 2;
-  }
+  };
+  if (!wants_least) search_from(load_that_fits(best));
+  // A load leaves out some RAM, such as weights from storage, so speed may need the lowest form
+  // too.
+  if (wants_least || best.shortfall_bytes != 0) search_from(0);
   return best;
 }
 

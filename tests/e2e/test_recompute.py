@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support import checks, cli, corpus, emitted, firmware, litert
+from support.bottlenecks import Bottleneck
 from support.float_math import Window
 from support.inputs import inputs_of
 from support.long_lived import THREE, TWO, Blocks, random_long_lived
@@ -255,6 +256,22 @@ def test_random_networks_are_exact_and_within_the_limit(seeds, tmp_path):
         recomputed += plan["macs"] > plain["macs"]
         assert_exact(model, profile, *flags)
     assert recomputed >= len(seeds) // 3
+
+
+@pytest.mark.slow
+def test_speed_meets_a_budget_that_size_meets_with_weights_in_storage(tmp_path):
+    """The forms are chosen by loads that leave the copied weights out."""
+    net = Blocks((6, 9, 6))
+    x = Bottleneck(53, 6, (5, 5), (3, 2)).add_to(net, net.image, net.rng)
+    x = Bottleneck(79, 4, (5, 5), (2, 3)).add_to(net, x, net.rng)
+    model = net.finish(x).save(tmp_path / "m.tflite")
+    board = cli.write_json(tmp_path / "board.json", {"extends": "cortex-m55", "storage": {}})
+    least = cli.plan(model, board, "--max-recompute", 1.25)["ram_bytes"]
+    budget = least + least // 14
+    flags = ["--max-recompute", 1.25, "--optimize", "speed", "--budget", budget]
+    plan = cli.plan(model, board, *flags)
+    assert plan["ram_bytes"] <= budget
+    assert plan["recomputed_macs"] > 0
 
 
 @pytest.mark.slow
