@@ -36,6 +36,10 @@ class Job:
     inputs: tflm.Arrays
     feed: Path  # the inputs, as one raw file
     folder: Path
+    is_timed: bool  # Otherwise only what is the same on any machine is measured.
+
+    def least_seconds(self, work: Callable[[], object]) -> float | None:
+        return min(in_process(work)(1) for _ in range(3)) if self.is_timed else None
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,12 @@ class Result:
     arena: int | None = None
     other_ram: int = 0
     split: Split | None = None
+    file_bytes: int | None = None  # It is the size of the file that the runtime loads.
+    npu_cycles: int | None = None
     planning_seconds: float | None = None
     timer: Timer | None = None
     outputs: tflm.Arrays = field(default_factory=list)
     resident_kib: int | None = None
-
-
-def _least_seconds(work: Callable[[], object]) -> float:
-    return min(in_process(work)(1) for _ in range(3))
 
 
 @contextlib.contextmanager
@@ -98,6 +100,8 @@ def toolkit(job: Job, profile: str, *flags: str) -> Result:
 
 def toolkit_run(job: Job, profile: str) -> Result:
     result = toolkit(job, profile)
+    if not job.is_timed:
+        return result
     result.planning_seconds = min(cpu_seconds(*_plan_command(job, profile)) for _ in range(3))
     result.timer = in_child(run_command(job.model, job.feed, profile))
     result.outputs = run_model(job.model, job.inputs, profile)
@@ -135,7 +139,9 @@ def _allocated_by_tflm(model: Path, inputs: tflm.Arrays) -> Result:
         run = tflm.run(model, [inputs])
     except tflm.TflmError as error:
         raise RefusedError(str(error).partition("\n")[2] or error) from None
-    return Result(run.head_bytes, run.tail_bytes, outputs=run.outputs[0])
+    return Result(
+        run.head_bytes, run.tail_bytes, file_bytes=model.stat().st_size, outputs=run.outputs[0]
+    )
 
 
 def tflite_micro(job: Job) -> Result:
@@ -148,7 +154,7 @@ def tflite_micro(job: Job) -> Result:
     # The public constructor spends most of its time in Python, counting these.
     variables = runtime.count_resource_variables(data)
     config = _runtime.PythonInterpreterConfig.kAllocationRecording
-    result.planning_seconds = _least_seconds(
+    result.planning_seconds = job.least_seconds(
         lambda: _runtime.InterpreterWrapper(data, [], roomy, variables, config, 0)
     )
     result.timer = in_process(interpreter.invoke)
@@ -185,7 +191,7 @@ def litert(job: Job) -> Result:
     with multiprocessing.get_context("spawn").Pool(1) as fresh:
         growth = fresh.apply(_litert_growth, [job.model])
     return Result(
-        planning_seconds=_least_seconds(lambda: _litert_interpreter(job.model)),
+        planning_seconds=job.least_seconds(lambda: _litert_interpreter(job.model)),
         timer=in_process(interpreter.invoke),
         outputs=[interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()],
         resident_kib=growth,
@@ -218,6 +224,7 @@ def _tigris_at(job: Job, budget: int) -> Result:
         fast + slow,
         memory["executor_workspace_bytes"],
         Split(fast, slow, moved["load_bytes"] + moved["spill_bytes"]),
+        file_bytes=plan.stat().st_size,
         timer=in_process(lambda: session.run(feed)),
         outputs=outputs,
     )
@@ -246,7 +253,7 @@ def tigris(job: Job) -> Result:
                 best, best_budget = other, budget
         budget = math.ceil(budget * 2 ** (1 / 32))
 
-    seconds = _least_seconds(lambda: _tigris_compile(job, best_budget))
+    seconds = job.least_seconds(lambda: _tigris_compile(job, best_budget))
     return replace(best, split=tightest.split, planning_seconds=seconds)
 
 
@@ -259,10 +266,9 @@ _VELA_SYSTEMS = {
 _VELA_MODES = ["Shared_Sram", "Sram_Only"]
 
 
-def _vela_compile(job: Job, npu: str, mode: str) -> int:
-    """Bytes of SRAM."""
+def _vela_compile(job: Job, npu: str, mode: str, goal: str = "Size") -> Result:
     folder = job.folder / f"{npu}-{mode}"
-    arguments = [str(job.model), "--optimise", "Size", "--output-dir", str(folder)]
+    arguments = [str(job.model), "--optimise", goal, "--output-dir", str(folder)]
     arguments += ["--config", "Arm/vela.ini", "--accelerator-config", npu]
     arguments += ["--system-config", _VELA_SYSTEMS[npu], "--memory-mode", mode]
     log = job.folder / "vela.log"
@@ -273,18 +279,31 @@ def _vela_compile(job: Job, npu: str, mode: str) -> int:
     if "NPU operators = 0 " in log.read_text():
         raise RefusedError("no operator goes to the NPU")
     (summary,) = csv.DictReader(next(folder.glob("*.csv")).read_text().splitlines())
-    return round(1024 * float(summary["sram_memory_used"]))
+    return Result(
+        round(1024 * float(summary["sram_memory_used"])),
+        file_bytes=next(folder.glob("*.tflite")).stat().st_size,
+        npu_cycles=round(float(summary["cycles_total"])),
+    )
 
 
 def vela(job: Job) -> Result:
-    """The least SRAM of any configuration. Its output needs an NPU, so nothing runs."""
-    sizes, refusal = {}, None
+    """The least SRAM and the least file of any configuration, and its estimate of the cycles on an
+    Ethos-U55 when it optimises for speed. Its output needs an NPU, so nothing runs."""
+    results, refusal = {}, None
     for configuration in itertools.product(_VELA_SYSTEMS, _VELA_MODES):
         try:
-            sizes[configuration] = _vela_compile(job, *configuration)
+            results[configuration] = _vela_compile(job, *configuration)
         except RefusedError as error:
             refusal = error
-    if not sizes:
+    if not results:
         raise refusal
-    best = min(sizes, key=sizes.__getitem__)
-    return Result(sizes[best], planning_seconds=_least_seconds(lambda: _vela_compile(job, *best)))
+    best = min(results, key=lambda configuration: results[configuration].arena)
+    cycles = None
+    with contextlib.suppress(RefusedError):
+        cycles = _vela_compile(job, "ethos-u55-256", "Shared_Sram", "Performance").npu_cycles
+    return Result(
+        results[best].arena,
+        file_bytes=min(result.file_bytes for result in results.values()),
+        npu_cycles=cycles,
+        planning_seconds=job.least_seconds(lambda: _vela_compile(job, *best)),
+    )

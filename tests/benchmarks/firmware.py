@@ -9,12 +9,12 @@ import statistics
 import sys
 from collections.abc import Iterable, Sequence
 
-from support import corpus
+from support import claims, corpus
+from support.claims import BOARD, M4, M55, MLPERF
 from support.measure import Figures, measure
 from support.paths import SHARED
 
-M0PLUS, M4, M55, BOARD = "cortex-m0plus", "cortex-m4", "cortex-m55", "stm32l4r5"
-MLPERF = ["kws", "vww", "resnet", "ad"]
+M0PLUS = "cortex-m0plus"
 
 Targets = Sequence[float | None]
 NO_TARGETS: Targets = [None] * len(MLPERF)
@@ -26,9 +26,13 @@ CYCLE_TARGETS: dict[str, Targets] = {
     M55: [1.3, None, None, None],
     M0PLUS: NO_TARGETS,
 }
-PUBLISHED_CYCLES = {
-    "The record on a Cortex-M4 board": [5.21, 10.7, 19.9, 0.486],
-    "TFLM with CMSIS-NN on an STM32L4R5": [12.1, 40.3, 45.1, 1.01],
+PUBLISHED_CYCLES: dict[str, dict[str, Targets]] = {
+    M4: {
+        "The best on a Cortex-M4": [5.21, 10.7, 19.9, 0.486],
+        "TFLM with CMSIS-NN, STM32L4R5": [12.1, 40.3, 45.1, 1.01],
+    },
+    M55: {"heliaAOT, Cortex-M55": [2.01, None, None, None]},
+    "cortex-m7": {"ST, Cortex-M7": [3.21, 6.84, 11.7, 0.327]},
 }
 SIZE_OVER_SPEED_TARGET = 1.08
 FLASH_TARGETS: Targets = [None, 100_000, None, None]
@@ -96,7 +100,7 @@ def print_cycles() -> None:
     for profile, targets in CYCLE_TARGETS.items():
         cycles = (mlperf(name, profile)["cycles"] / 1e6 for name in MLPERF)
         print_against(f"`{profile}`, estimated", cycles, targets)
-    for title, published in PUBLISHED_CYCLES.items():
+    for title, published in PUBLISHED_CYCLES[M4].items():
         print_row(f"{title}, published", *map(str, published))
 
 
@@ -134,19 +138,6 @@ def print_pointwise() -> None:
     print_against("batch_norm_after_relu_i8", map(share, (M4, M55)), [POINTWISE_SHARE_TARGET] * 2)
 
 
-def tflm_figures(name: str, profile: str) -> tuple[int, int, int]:
-    """Its instructions, RAM with stack, and flash with the model."""
-    portable = profile == "mcu"
-    (row,) = (
-        row
-        for row in corpus.table("facts/cortex_m_baseline.csv")
-        if (row["model"], row["core"]) == (f"mlperf_{name}_int8", M4 if portable else profile)
-        and ("reference" in row["kernels"]) == portable
-    )
-    ram = int(row["arena_total"]) + int(row["stack_bytes"])
-    return int(row["instructions"]), ram, int(row["flash_incl_model"])
-
-
 def print_beside_tflm(profile: str, goal: str) -> None:
     theirs = "TFLM's reference kernels on an M4" if profile == "mcu" else "TFLM with CMSIS-NN"
     print(f"\nProfile {profile}, --optimize {goal}, against {theirs}")
@@ -154,8 +145,11 @@ def print_beside_tflm(profile: str, goal: str) -> None:
     print_head("Model", *(title for titles in columns for title in titles))
     ratios = []
     for name in MLPERF:
-        run, tflm = mlperf(name, profile, goal), tflm_figures(name, profile)
-        ours = run["instructions"], run["ram_bytes"] + run["stack_bytes"], run["flash_bytes"]
+        baseline = (M4, "reference") if profile == "mcu" else (profile, "cmsis")
+        ours, tflm = (
+            (run["instructions"], claims.quantity("ram", run), run["flash_bytes"])
+            for run in (mlperf(name, profile, goal), claims.of_tflm(name, *baseline))
+        )
         targets = PORTABLE_TARGETS if profile == "mcu" else TFLM_TARGETS[goal][name]
         cells = (
             f"{a:,} | {b:,} | {against(a / b, target)}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from support.paths import BUILD
+from support.tables import line_of
 
 TOOLKIT = BUILD / "bin" / "toolkit"
 ROUNDS, ROUND_SECONDS = 5, 0.3
@@ -58,8 +59,7 @@ def milliseconds(timers: list[Timer]) -> list[float]:
 
 
 def row(*cells: object) -> None:
-    words = (f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in cells)
-    print(f"| {' | '.join(words)} |", flush=True)
+    print(line_of(cells), flush=True)
 
 
 def heading(*titles: str) -> None:

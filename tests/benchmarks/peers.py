@@ -1,14 +1,14 @@
 """Prints the RAM, planning time and run time of Toolkit beside its peers, on the same models.
 
-scripts/benchmark.sh [MODEL.tflite ...]
+scripts/benchmark.sh --timings [MODEL.tflite ...]
 
-Without arguments it takes public models from TOOLKIT_SHARED_DIR, or else the example.
+Without models it takes public models from TOOLKIT_SHARED_DIR, or else the example.
 """
 
 import argparse
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -38,11 +38,13 @@ ENGINES: dict[str, Callable[[Job], Result]] = {
     "TFLM": engines.tflite_micro,
     "TiGrIS": engines.tigris,
     "Vela": engines.vela,
-    "LiteRT": engines.litert,
     "TFLM, planned": engines.toolkit_on_tflm,
     "`mcu`": partial(engines.toolkit_run, profile="mcu"),
     "`mcu`, streamed": lambda job: engines.toolkit(job, "mcu", "--stream-input"),
     "`cortex-m55`": partial(engines.toolkit, profile="cortex-m55"),
+}
+HOST_ENGINES: dict[str, Callable[[Job], Result]] = {
+    "LiteRT": engines.litert,
     "`linux`": partial(engines.toolkit_run, profile="linux"),
     "`xnnpack`": partial(engines.toolkit_run, profile="xnnpack"),
 }
@@ -63,15 +65,22 @@ class Comparison:
             self.refusals[name] = " ".join(str(error).split())[:200]
 
 
-def compare(model: Path, folder: Path) -> Comparison:
+def compare(model: Path, is_timed: bool) -> Comparison:
     print(f"Measuring {model.name}", file=sys.stderr)
-    job = Job(model, inputs_of(model), folder / "inputs.bin", folder)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        return run_engines(Job(model, inputs_of(model), folder / "inputs.bin", folder, is_timed))
+
+
+def run_engines(job: Job) -> Comparison:
     job.feed.write_bytes(b"".join(array.tobytes() for array in job.inputs))
-    found = Comparison(model.stem)
-    for name, engine in ENGINES.items():
+    found = Comparison(job.model.stem)
+    for name, engine in (ENGINES | HOST_ENGINES if job.is_timed else ENGINES).items():
         found.attempt(name, engine, job)
     if tigris := found.results.get("TiGrIS"):
         found.attempt(SPLIT, partial(engines.toolkit_split, fast_bytes=tigris.split.fast), job)
+    if not job.is_timed:
+        return found
     timers = {name: result.timer for name, result in found.results.items() if result.timer}
     found.run_milliseconds = dict(zip(timers, milliseconds(list(timers.values())), strict=True))
     return found
@@ -106,9 +115,17 @@ class Table:
     columns: list[str]
     cell: Callable[[Comparison, str], object]
 
+    def rows(self, comparisons: Iterable[Comparison]) -> list[list[object]]:
+        """The first is the head."""
+        rows: list[list[object]] = [["Model", *self.columns]]
+        for found in comparisons:
+            cells = (self.cell(found, c) if c in found.results else "-" for c in self.columns)
+            rows.append([found.model, *cells])
+        return rows
 
-TABLES = [
-    Table(
+
+SIZE_TABLES = {
+    "peers": Table(
         "RAM, bytes",
         """Activations and scratch, inputs and outputs included; then + all other RAM. No stack.
 TFLM: reference kernels; head + tail, with this host's pointers. Planned: the same, with --overlap.
@@ -119,13 +136,21 @@ Toolkit: emitted C. Streamed: --stream-input, so only some rows of the input cou
         ["TFLM", "TiGrIS", "Vela", "TFLM, planned", "`mcu`", "`cortex-m55`", "`mcu`, streamed"],
         ram,
     ),
-    Table(
+    "split": Table(
         "The least fast memory that TiGrIS accepts, bytes",
         """Fast + slow memory; then the bytes read from and written to slow memory in a run.
 TiGrIS counts the tiles that it copies. Toolkit counts its copies, and kernels' use in place.""",
         ["TiGrIS", SPLIT],
         split,
     ),
+    "files": Table(
+        "The file that each runtime loads, bytes",
+        "TFLM and LiteRT load the model itself. No figure includes the runtime's code.",
+        ["TFLM", "TiGrIS", "Vela", "TFLM, planned"],
+        lambda found, name: found.results[name].file_bytes,
+    ),
+}
+HOST_TABLES = [
     Table(
         "Planning, CPU milliseconds",
         """The least of three. TFLM and LiteRT: making an interpreter, which they do at every start.
@@ -157,31 +182,31 @@ LiteRT: its XNNPACK delegate. The peers are called from Python. Vela's output ne
 
 def report(comparisons: list[Comparison]) -> None:
     print(", ".join(f"{package} {version(package)}" for package in PACKAGES))
-    for table in TABLES:
+    for table in (*SIZE_TABLES.values(), *HOST_TABLES):
         print(f"\n### {table.title}\n\n{table.legend}\n")
-        heading("Model", *table.columns)
-        for found in comparisons:
-            cells = (table.cell(found, c) if c in found.results else "-" for c in table.columns)
-            row(found.model, *cells)
+        head, *rows = table.rows(comparisons)
+        heading(*head)
+        for cells in rows:
+            row(*cells)
     print()
     for found in comparisons:
         for name, reason in found.refusals.items():
             print(f"- {name} refuses {found.model}: {reason}")
 
 
+def public_models() -> list[Path]:
+    return [SHARED / "models" / f"{name}.tflite" for name in PUBLIC_MODELS] if SHARED else []
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark.sh", description=__doc__.partition("\n")[0])
     parser.add_argument("models", nargs="*", type=Path, metavar="MODEL.tflite")
-    public = [SHARED / "models" / f"{name}.tflite" for name in PUBLIC_MODELS] if SHARED else []
-    models = parser.parse_args().models or public or [EXAMPLE]
+    parser.add_argument("--timings", action="store_true", help="print, and write no page")
+    models = parser.parse_args().models or public_models() or [EXAMPLE]
     for model in models:
         if not model.is_file() or model.read_bytes()[4:8] != b"TFL3":
             parser.error(f"{model} is not a .tflite file")
-    comparisons = []
-    for model in models:
-        with tempfile.TemporaryDirectory() as folder:
-            comparisons.append(compare(model, Path(folder)))
-    report(comparisons)
+    report([compare(model, is_timed=True) for model in models])
 
 
 if __name__ == "__main__":

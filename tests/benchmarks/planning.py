@@ -1,8 +1,9 @@
-"""Prints the arenas and planning times of the public models, and how planning scales.
+"""Prints the planning times of the public models, and how planning scales.
 
 TOOLKIT_SHARED_DIR=../shared PYTHONPATH=tests .venv/bin/python tests/benchmarks/planning.py
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -16,9 +17,9 @@ from support import cli, corpus, large_models
 from support.paths import SHARED
 
 MODES = {
-    "tflm": ["--runtime", "tflm"],
-    "overlap": ["--runtime", "tflm", "--overlap"],
-    "native": [],
+    "`tflm`": ["--runtime", "tflm"],
+    "`tflm --overlap`": ["--runtime", "tflm", "--overlap"],
+    "`native`": [],
 }
 
 
@@ -37,33 +38,20 @@ def measure(model: Path, *flags: str) -> tuple[float, int]:
     return min(runs)
 
 
-def is_refused(model: Path, *flags: str) -> bool:
-    command = [str(TOOLKIT), "plan", str(model), "--target-profile", "mcu", *flags]
-    return subprocess.run(command, capture_output=True).returncode == 3
+def plan_unless_refused(model: Path, *flags: str) -> cli.Plan | None:
+    command = [TOOLKIT, "plan", model, "--target-profile", "mcu", "--allow-unsupported", *flags]
+    done = subprocess.run([*command, "--json", "-"], capture_output=True)
+    if done.returncode == cli.CANNOT_DEPLOY:
+        return None
+    done.check_returncode()
+    return json.loads(done.stdout)
 
 
 def public_models() -> None:
-    heading("Model", "TFLM alone", "Live peak", "`tflm`", "`tflm --overlap`", "`native`")
-    seconds: dict[str, list[float]] = {mode: [] for mode in MODES}
-    proven = []
-    for model, known in zip(corpus.TFLITE, corpus.TFLITE_ROWS, strict=True):
-        cells = []
-        for mode, flags in MODES.items():
-            if is_refused(model, "--allow-unsupported", *flags):
-                cells.append("refused")
-                continue
-            plan = cli.plan(model, "mcu", "--allow-unsupported", *flags)
-            seconds[mode].append(measure(model, "--allow-unsupported", *flags)[0])
-            cells.append(f"{plan['arena_bytes']:,}{'*' if plan['optimal'] else ''}")
-            if mode == "tflm" and known["live_peak_bytes"]:
-                proven.append(plan["optimal"])
-        peers = [
-            int(known[key]) if known[key] else "" for key in ("tflm_head_bytes", "live_peak_bytes")
-        ]
-        row(model.stem, *peers, *cells)
-    print(f"\n* proven optimal; under `tflm`, {sum(proven)} of the {len(proven)} that TFLM runs\n")
     heading("Planning time", "Median", "Longest")
-    for mode, times in seconds.items():
+    for mode, flags in MODES.items():
+        models = [model for model in corpus.TFLITE if plan_unless_refused(model, *flags)]
+        times = [measure(model, "--allow-unsupported", *flags)[0] for model in models]
         row(mode, f"{1000 * statistics.median(times):.0f} ms", f"{1000 * max(times):.0f} ms")
 
 

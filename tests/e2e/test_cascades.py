@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support import checks, cli, corpus, tflm
+from support import checks, claims, cli, corpus, tables, tflm
 from support.float_math import Window
 from support.inputs import inputs_of, lcg_inputs
 from support.model import Model, Options, Quantization, Subgraph, Tensor, constant
@@ -14,15 +14,7 @@ from support.paths import EXAMPLE
 from support.random_graph import random_model
 from support.run import run_model
 
-# The most that arena_bytes may be: with the input in the arena, and with --stream-input.
-LIMITS = {
-    "mlperf_vww_int8": (32_768, 16_384),
-    "mlperf_resnet_int8": (20_480, 17_408),
-    "mlperf_kws_int8": (7_168, 7_168),
-    "tflm_person_detect": (24_576, 16_384),
-    "emza_ssd_slim_int8": (65_536, 65_536),
-    "tflm_mobilenet_v2_pytorch_int8": (290_000, 98_304),
-}
+CLAIMED = {row["Model"]: row for row in tables.read(claims.FEATURES_PAGE, "cascades")}
 
 
 def edge(plan, role):
@@ -31,12 +23,13 @@ def edge(plan, role):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("streamed", [False, True])
-@pytest.mark.parametrize("name", LIMITS)
-def test_public_models_reach_their_limits(name, streamed, tmp_path):
+@pytest.mark.parametrize("name", CLAIMED)
+def test_public_models_take_the_claimed_arenas(name, streamed, tmp_path):
     model = corpus.shared(f"models/{name}.tflite")
     flags = ["--io-layout", "nhwc", *["--stream-input"] * streamed]
     plan = cli.plan(model, "mcu", *flags)
-    assert plan["arena_bytes"] <= LIMITS[name][streamed]
+    column = "`--stream-input`" if streamed else "Least"
+    claims.assert_near(plan["arena_bytes"], CLAIMED[name][column], f"{column} of {name}")
     assert plan["macs"] <= cli.plan(model, "mcu", "--strategy", "greedy-by-size")["macs"]
     assert plan["warnings"] == []
     checks.assert_sound(plan)
@@ -57,6 +50,8 @@ def test_public_models_reach_their_limits(name, streamed, tmp_path):
 @corpus.each_model(corpus.RUNNABLE)
 def test_public_models_pass_the_check_at_budgets_in_between(model):
     least = cli.plan(model, "mcu")
+    claimed = claims.full_row("arenas", model.stem)["`native`"]
+    claims.assert_near(least["arena_bytes"], claimed, f"The arena of {model.stem}")
     whole = cli.plan(model, "mcu", "--optimize", "speed")
     costs = [least["cost"]]
     for third in (1, 2) if least["ram_bytes"] < whole["ram_bytes"] else ():

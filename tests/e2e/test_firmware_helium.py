@@ -1,13 +1,12 @@
 """The 8-bit layers for Helium, whose loops are written for each shape, on the emulated core."""
 
-import json
 import math
 import re
 
 import numpy as np
 import pytest
 
-from support import cli, corpus, firmware
+from support import firmware
 from support.firmware_checks import check_on_core, host_output
 from support.layer_cases import Cases
 from support.model import Model, Options, Quantization, Tensor, constant
@@ -217,14 +216,3 @@ def test_an_unoptimised_build_has_the_same_results(tmp_path):
     emitted = firmware.emit(model, M55, tmp_path / "emitted")
     result = firmware.run_network(emitted, M55, runs, flags=["-O0"])
     assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path)
-
-
-@pytest.mark.slow
-def test_keyword_spotting_meets_its_cycles():
-    model = corpus.shared("models/mlperf_kws_int8.tflite")
-    command = ["measure", model, "--target-profile", M55, "--json", "-", "--optimize"]
-    speed, size = (
-        json.loads(cli.toolkit(*command, goal).stdout)["cycles"] for goal in ("speed", "size")
-    )
-    assert speed <= 1_300_000
-    assert size <= 1.08 * speed

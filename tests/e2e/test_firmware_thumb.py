@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from test_firmware_tuned import tower
 
-from support import cli, corpus, emitted, firmware
+from support import claims, cli, corpus, emitted, firmware
 from support.firmware_checks import check_on_core, host_output
 from support.inputs import inputs_of
 from support.layer_cases import Cases
@@ -177,4 +177,6 @@ def test_kws_takes_at_most_six_instructions_for_each_mac_on_the_m0plus(tmp_path)
     assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path)
     macs = 25 * 5 * 64 * (40 + 4 * (9 + 64)) + 64 * 12
     assert result.measurements[0].instructions <= 6 * macs
+    found = {"instructions": result.measurements[0].instructions}
+    claims.assert_firmware_as_claimed(found, model.stem, M0, "size")
     assert cli.plan(model, M0)["ram_bytes"] <= cli.plan(model, "mcu")["ram_bytes"]

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import cli, corpus, firmware
+from support import cli, firmware
 from support.byte_cases import mixed_layers
 from support.firmware_checks import check_on_core, host_output
 from support.float_math import Window
@@ -403,27 +403,3 @@ def test_what_the_loops_cannot_compute_goes_to_the_portable_kernel(tmp_path):
     steps = cli.plan(Model([cases.graph]).save(tmp_path / "m.tflite"), M4)["steps"]
     by_index = {step["index"]: step["kernel"] for step in steps}
     assert by_index == {0: "tkt_dense", 1: "tkp_dense_s8", 2: "tkt_dense", 3: "tkp_dense_s8"}
-
-
-@pytest.mark.slow
-@firmware.each_core
-@pytest.mark.parametrize("name", ["kws", "vww", "resnet", "ad"])
-def test_mlperf_tiny_meets_its_targets(name, core, tmp_path):
-    """Up to the logits, since the softmax is the library's."""
-    model = corpus.shared(f"models/mlperf_{name}_int8.tflite")
-    (tflm,) = (
-        row
-        for row in corpus.table("facts/cortex_m_baseline.csv")
-        if (row["model"], row["core"]) == (model.stem, core) and "cmsis" in row["kernels"]
-    )
-    runs = [inputs_of(model)]
-    result = firmware.run_network(
-        firmware.emit(model, core, tmp_path / "c", "--logits"), core, runs
-    )
-    assert b"".join(result.outputs[0]) == host_output(model, runs, tmp_path, logits=True)
-    (run,) = result.measurements
-    ram_share = {"kws": 0.5, "vww": 0.4, "resnet": 0.45, "ad": 0.6}[name]
-    tflm_ram = int(tflm["arena_total"]) + int(tflm["stack_bytes"])
-    assert run.instructions < 0.9 * int(tflm["instructions"])
-    assert result.image.ram_bytes + run.stack_bytes <= ram_share * tflm_ram
-    assert result.image.flash_bytes < (1 if name == "ad" else 0.8) * int(tflm["flash_incl_model"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from test_firmware_tuned import tower
 
-from support import cli, corpus, emitted, firmware, projects, tflm
+from support import claims, cli, corpus, emitted, firmware, projects, tflm
 from support.costs import models
 from support.costs.comparison import Comparison, compare
 from support.costs.layers import Layers
@@ -116,8 +116,7 @@ def test_mlperf_tiny_is_exact_small_and_estimated(model, profile, tmp_path):
         "SOFTMAX",
     }
     assert figures["ram_bytes"] <= 1.1 * cli.plan(model, "mcu")["ram_bytes"]
-    if model.stem == "mlperf_resnet_int8":
-        assert figures["instructions"] <= {SCALAR: 45e6, VECTOR: 7e6}[profile]
+    claims.assert_firmware_as_claimed(figures, model.stem, profile, "size")
     check_estimates(Comparison(cli.plan(model, profile), figures))
     if profile == VECTOR:
         longer = check_against_tflm(model, feed, with_vector_bits(512, tmp_path), tmp_path)
