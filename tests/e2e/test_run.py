@@ -171,6 +171,6 @@ def test_an_installed_session_keeps_and_resets_state_and_allocates_nothing(tmp_p
     refusal = cli.toolkit("plan", EXAMPLE, "--target-profile", small, exit_code=cli.CANNOT_DEPLOY)
     with pytest.raises(subprocess.CalledProcessError) as misfit:
         call(tmp_path / "b" / "session_user", EXAMPLE, small, *files)
-    advice = refusal.stderr.splitlines()[-1]
+    advice = refusal.stderr.splitlines()[-2]  # The last line names the peak that is left.
     assert "--" in advice
     assert advice in misfit.value.stderr
