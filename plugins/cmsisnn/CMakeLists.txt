@@ -4,7 +4,7 @@ toolkit_add_shipped_plugin(cmsisnn
   emit.cpp
   library_files.cpp
   native.cpp
-  plugin.cpp
+  one.cpp plugin.cpp
   selection.cpp
   tflm.cpp
   wide_sums.cpp)

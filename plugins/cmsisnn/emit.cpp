@@ -141,7 +141,7 @@ void write_convolution(const CallWriter& c) {
 }
 
 void write_transposed_convolution(const CallWriter& c) {
-  Window window = transposed_convolution_of(c.op);
+  Window window = plugins::transposed_window_of(c.op);
   ConvolutionOperands operands{c.input(1), window.input_channels, 2, 3};
   if (c.call.rearranges_filter) {
     // A convolution over the input spread out by the stride, which the library does as it reads.

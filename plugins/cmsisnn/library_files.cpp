@@ -22,10 +22,6 @@ const LibraryFile& library_file(std::string_view name) {
       {"elementwise_mul_s8", {"BasicMath"}},
       {"maximum_s8", {"BasicMath"}},
       {"minimum_s8", {"BasicMath"}},
-      {"convolve_1_x_n_s4",
-       {"Convolution",
-        {"convolve_get_buffer_sizes_s4", "convolve_s4", "nn_mat_mul_core_1x_s4",
-         "nn_mat_mult_nt_t_s4"}}},
       {"convolve_1_x_n_s8", {"Convolution", {"convolve_s8", "nn_mat_mult_nt_t_s8"}}},
       {"convolve_1x1_s4", {"Convolution", {"nn_mat_mult_nt_t_s4"}}},
       {"convolve_1x1_s4_fast", {"Convolution", {"nn_mat_mult_nt_t_s4"}}},
@@ -33,7 +29,6 @@ const LibraryFile& library_file(std::string_view name) {
       {"convolve_1x1_s8_fast",
        {"Convolution",
         {"nn_mat_mult_kernel_s8_s16", "nn_mat_mult_nt_t_s8", "s8_to_s16_unordered_with_offset"}}},
-      {"convolve_get_buffer_sizes_s4", {"Convolution", {"convolve_get_buffer_sizes_s8"}}},
       {"convolve_get_buffer_sizes_s8", {"Convolution"}},
       {"convolve_s16", {"Convolution", {"nn_mat_mult_kernel_s16", "nn_mat_mult_nt_t_s16"}}},
       {"convolve_s4",
@@ -74,7 +69,6 @@ const LibraryFile& library_file(std::string_view name) {
       {"nn_depthwise_conv_nt_t_s16", {"NNSupport"}},
       {"nn_depthwise_conv_nt_t_s4", {"NNSupport"}},
       {"nn_depthwise_conv_nt_t_s8", {"NNSupport"}},
-      {"nn_mat_mul_core_1x_s4", {"NNSupport"}},
       {"nn_mat_mult_nt_t_s16", {"NNSupport"}},
       {"nn_mat_mult_nt_t_s4", {"NNSupport"}},
       {"nn_mat_mult_nt_t_s8", {"NNSupport"}},
@@ -95,9 +89,7 @@ const LibraryFile& library_file(std::string_view name) {
       {"svdf_s8", {"SVD", {"nn_vec_mat_mult_t_s8"}}},
       {"svdf_state_s16_s8", {"SVD", {"nn_vec_mat_mult_t_svdf_s8"}}},
       {"nn_softmax_common_s8", {"Softmax"}},
-      {"softmax_s16", {"Softmax"}},
       {"softmax_s8", {"Softmax", {"nn_softmax_common_s8"}}},
-      {"softmax_s8_s16", {"Softmax", {"nn_softmax_common_s8"}}},
   };
   return files.at(name);
 }

@@ -89,7 +89,7 @@ Call checked(const sdk::Operator& op, const Build& build, Call call) {
   if (name == "CONV_2D" || name == "DEPTHWISE_CONV_2D") {
     check_convolution(op);
   } else if (name == "TRANSPOSE_CONV") {
-    require_short_axes(transposed_convolution_of(op));
+    require_short_axes(plugins::transposed_window_of(op));
     require(op.input(1).elements() / op.input(1).dim(0) <= UINT16_MAX,
             "its kernels count a filter's weights in 16 bits");
   } else if (name.ends_with("POOL_2D")) {

@@ -72,7 +72,7 @@ Selection depthwise(const Request& request) {
 }
 
 Selection transposed_convolution(const Request& request) {
-  return convolve_transposed(transposed_convolution_of(request.op), request.build,
+  return convolve_transposed({plugins::transposed_window_of(request.op)}, request.build,
                              request.dispatch);
 }
 
@@ -231,26 +231,6 @@ Selection select(const sdk::Operator& op, const Build& build, Dispatch dispatch)
 
 Convolution convolution_of(const sdk::Operator& op, Precision precision) {
   return {plugins::window_of(op), precision};
-}
-
-Convolution transposed_convolution_of(const sdk::Operator& op) {
-  const auto axis = [&](int index, const char* stride_option) {
-    plugins::WindowAxis result{op.input(2).dim(index),
-                               op.output().dim(index),
-                               op.input(1).dim(index),
-                               op.options().integer(stride_option),
-                               1,
-                               0};
-    if (result.stride < 1) throw std::invalid_argument("strides must be positive");
-    const bool same_padding = op.options().integer("padding") == 0;
-    const std::int64_t last_start = (result.output - 1) / result.stride * result.stride;
-    if (same_padding) {
-      result.padding = std::max<std::int64_t>(last_start + result.taps - result.output, 0) / 2;
-    }
-    return result;
-  };
-  return {{op.input(2).dim(0), axis(1, "stride_h"), axis(2, "stride_w"), op.input(2).dim(3),
-           op.output().dim(3)}};
 }
 
 Convolution pointwise_convolution_of(const sdk::Operator& op) {

@@ -15,7 +15,7 @@ Selection select(const sdk::Operator& op, const Build& build, Dispatch dispatch)
 
 /// Of a CONV_2D or DEPTHWISE_CONV_2D.
 Convolution convolution_of(const sdk::Operator& op, Precision precision);
-Convolution transposed_convolution_of(const sdk::Operator& op);
+
 /// An int8 FULLY_CONNECTED as a 1x1 convolution over one row of pixels.
 Convolution pointwise_convolution_of(const sdk::Operator& op);
 

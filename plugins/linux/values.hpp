@@ -1,10 +1,10 @@
 // A call's operands and the host's prepared values, as the inner loops take them.
 #pragma once
 
-#include <limits>
 #include <string>
 
 #include "plugins/linux/kernels.hpp"
+#include "plugins/portable/operators/layer_parts.hpp"
 #include "toolkit/execute.hpp"
 #include "toolkit/support/types.hpp"
 
@@ -34,10 +34,8 @@ inline std::int32_t flipped_offset(const sdk::Values& values, const std::string&
 }
 
 inline RealRange real_range_of(const sdk::Operator& op) {
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  constexpr RealRange kByCode[] = {{-kLargest, kLargest}, {0, kLargest}, {-1, 1}, {0, 6}};
-  const std::int64_t code = op.options().integer("fused_activation_function");
-  return kByCode[code >= 0 && code < std::ssize(kByCode) ? code : 0];
+  const auto [least, most] = plugins::portable::real_activation_range(op);
+  return {least, most};
 }
 
 inline Narrowing narrowing_of(const sdk::Operator& op, const sdk::Values& values) {

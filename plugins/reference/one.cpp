@@ -9,6 +9,7 @@
 namespace toolkit::plugins {
 namespace {
 
+/// A given build of ONE may leave some of these out.
 // clang-format off
 constexpr std::string_view kOperators[] = {
     "ABS", "ADD", "ARG_MAX", "AVERAGE_POOL_2D", "BATCH_MATMUL", "BATCH_TO_SPACE_ND", "BROADCAST_TO",
@@ -28,12 +29,9 @@ constexpr std::string_view kOperators[] = {
 
 }  // namespace
 
-bool one_has_operator(const sdk::Operator& op) {
-  return std::ranges::find(kOperators, op.name()) != std::end(kOperators);
-}
-
 sdk::Answer one_reference(const sdk::Operator& op) {
-  if (!one_has_operator(op)) return sdk::unsupported("ONE has no kernel for it");
+  if (std::ranges::count(kOperators, op.name()) == 0)
+    return sdk::unsupported("ONE has no kernel for it");
   sdk::Kernel kernel{.name = "reference"};
   if (op.name() == "SVDF") {
     if (is_hybrid(op)) return sdk::unsupported("ONE plans no float32 input with 8-bit weights");

@@ -5,9 +5,6 @@
 
 namespace toolkit::plugins {
 
-/// It tells whether ONE has a kernel for the operator. A given build of it may leave some out.
-bool one_has_operator(const sdk::Operator& op);
-
 /// This is ONE's kernel with no platform's im2col or transposes: only SVDF has scratch.
 sdk::Answer one_reference(const sdk::Operator& op);
 

@@ -40,13 +40,13 @@ void require_coarser_output(const sdk::Operator& op, double input_scale) {
 void add_or_sub(const sdk::Operator& op, Memory& /*memory*/) {
   require_plain_int32(op);
   if (op.name() == "ADD" && op.output().type() == TK_INT32) require_no_activation(op);
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   require_single_scales(op);
   require_coarser_output(op, std::max(op.input(0).scale(), op.input(1).scale()));
 }
 
 void mul(const sdk::Operator& op, Memory& /*memory*/) {
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   require_single_scales(op);
   require_symmetric_int16(op);
   require_rescalable(widest(op) * widest(op, 1), rescaling(op) * op.input(1).scale());
@@ -89,7 +89,7 @@ void div(const sdk::Operator& op, Memory& /*memory*/) {
 }
 
 void squared_difference(const sdk::Operator& op, Memory& /*memory*/) {
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   require_single_scales(op);
   require_symmetric_int16(op);
   const double unit =
@@ -109,7 +109,7 @@ void compare(const sdk::Operator& op, Memory& /*memory*/) {
 
 /// This is for kernels that multiply a value by the ratio of the scales.
 void require_plain_rescaling(const sdk::Operator& op, double slope = 1) {
-  if (!holds_steps(op.input(0))) return;
+  if (!has_quantized_type(op.input(0))) return;
   require_single_scales(op);
   require_rescalable(widest(op), rescaling(op) * std::max(std::abs(slope), 1.0));
 }
@@ -207,7 +207,7 @@ void l2_normalization(const sdk::Operator& op, Memory& /*memory*/) {
 }
 
 void sigmoid(const sdk::Operator& op, Memory& /*memory*/) {
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   require_single_scales(op);
   require_symmetric_int16(op);
   const float scale = op.input(0).scale();
@@ -273,7 +273,7 @@ void prelu(const sdk::Operator& op, Memory& /*memory*/) {
   require(op.input(0).type() != TK_FLOAT32 || op.output().rank() <= 4,
           "TFLM's float32 kernel takes at most 4 dimensions",
           "merge neighbouring axes with a RESHAPE");
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   require_plain_rescaling(op);
   require_rescalable(widest(op) * widest(op, 1), rescaling(op) * op.input(1).scale());
 }
@@ -285,7 +285,7 @@ void reduce(const sdk::Operator& op, Memory& memory) {
 
 void mean_or_sum(const sdk::Operator& op, Memory& memory) {
   const bool mean = op.name() == "MEAN";
-  if (holds_steps(op.output())) {
+  if (has_quantized_type(op.output())) {
     require_single_scales(op);
     const std::int64_t count = std::max<std::int64_t>(
         op.input(0).elements() / std::max<std::int64_t>(op.output().elements(), 1), 1);

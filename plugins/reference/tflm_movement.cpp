@@ -7,7 +7,7 @@ namespace toolkit::plugins::tflm {
 namespace {
 
 void pack(const sdk::Operator& op, Memory& /*memory*/) {
-  if (!holds_steps(op.output())) return;
+  if (!has_quantized_type(op.output())) return;
   for (std::size_t i = 0; i < op.input_count(); ++i) {
     require_same_quantization(op.input(i), op.output(), "inputs and output");
   }
@@ -25,7 +25,7 @@ void zeros_like(const sdk::Operator& op, Memory& /*memory*/) {
 }
 
 void pad_value(const sdk::Operator& op, Memory& /*memory*/) {
-  if (op.has_input(2) && holds_steps(op.output())) {
+  if (op.has_input(2) && has_quantized_type(op.output())) {
     require_same_quantization(op.input(2), op.output(), "the fill value and the output");
   }
   require(op.has_input(2) || op.output().type() != TK_INT16 || op.output().zero_point() == 0,

@@ -7,7 +7,7 @@
 
 namespace toolkit::plugins::tflm {
 
-bool holds_steps(const sdk::Tensor& tensor) {
+bool has_quantized_type(const sdk::Tensor& tensor) {
   return (kEightBit | Types{TK_INT16}).has(tensor.type());
 }
 
@@ -18,7 +18,7 @@ std::int64_t widest_offset(const sdk::Tensor& tensor) {
 }
 
 void require_single_scale(const sdk::Tensor& tensor, const std::string& which) {
-  if (!holds_steps(tensor)) return;
+  if (!has_quantized_type(tensor)) return;
   require(!tensor.scales().empty(), which + " has no scale, or one for each block",
           "quantise it with a single scale");
   require(tensor.scales().size() == 1,

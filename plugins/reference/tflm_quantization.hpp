@@ -14,7 +14,7 @@ inline constexpr const char* kKeepInFloat = "keep this operator in float32";
 inline constexpr const char* kRequantiseApart = "rescale in a QUANTIZE of its own";
 
 /// It tells whether the type is one of quantised features: int8, uint8 or int16.
-bool holds_steps(const sdk::Tensor& tensor);
+bool has_quantized_type(const sdk::Tensor& tensor);
 
 /// It returns the most steps that a value of such a tensor can lie from its zero point.
 std::int64_t widest_offset(const sdk::Tensor& tensor);

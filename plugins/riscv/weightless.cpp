@@ -173,24 +173,14 @@ std::unique_ptr<Step> make_max_pool_step(const sdk::Operator& op, const sdk::Val
   return made;
 }
 
-/// Returns how many taps meet the input, over all outputs.
-std::int64_t taps_inside(const WindowAxis& axis) {
-  std::int64_t count = 0;
-  for (std::int64_t i = 0; i < axis.output; ++i) {
-    const std::int64_t start = i * axis.stride - axis.padding;
-    count += std::min(start + axis.taps, axis.input) - std::max<std::int64_t>(start, 0);
-  }
-  return count;
-}
-
 sdk::Cost estimate_max_pool(const sdk::Operator& op, const sdk::Values& /*values*/,
                             const CostQuery& query) {
   const Window window = window_of(op);
   const std::int64_t rows = window.batches * window.rows.output;
-  const std::int64_t input_rows = window.batches * taps_inside(window.rows);
+  const std::int64_t input_rows = window.batches * all_taps_inside(window.rows);
   const std::int64_t pixels = rows * window.columns.output;
   const std::int64_t runs = input_rows * window.columns.output;
-  const std::int64_t taps = input_rows * taps_inside(window.columns);
+  const std::int64_t taps = input_rows * all_taps_inside(window.columns);
   Bill bill(query, kMaxPoolEntry, 80, window.rows.taps);
   bill.add(40 * rows + bill.row_lookup() * input_rows + 40 * pixels);
   if (query.core.has_vectors) {

@@ -48,8 +48,7 @@ costs::Writer writer_of(const sdk::Operator& op, const Setting& setting, const s
           [&](const tk_emit_call& call, const sdk::Emitter& out, costs::Work* work) {
             const Emission emission{op, setting, choice.kernel, values, call, out};
             choice.family->emit(emission);
-            if (work != nullptr && choice.family->work != nullptr)
-              choice.family->work(emission, *work);
+            if (work != nullptr) choice.family->work(emission, *work);
           }};
 }
 

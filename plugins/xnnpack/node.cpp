@@ -6,6 +6,7 @@
 #include "plugins/xnnpack/heap.hpp"
 #include "plugins/xnnpack/operands.hpp"
 #include "plugins/xnnpack/scales.hpp"
+#include "toolkit/support/features.hpp"
 #include "toolkit/support/window.hpp"
 
 namespace toolkit::xnnpack {
@@ -102,7 +103,7 @@ const char* transposed_convolution(const sdk::Operator& op, Subgraph& graph) {
     const std::int64_t stride = op.options().integer(stride_option);
     const std::int64_t taps = op.input(1).dim(axis);
     const std::int64_t excess = (features.dim(axis) - 1) * stride + taps - output.dim(axis);
-    const bool same_padding = op.options().integer("padding") == 0;
+    const bool same_padding = op.options().integer("padding") == TK_PADDING_SAME;
     if (stride < 1 || excess <= -stride || excess >= (same_padding ? taps : 1) ||
         (same_padding && (output.dim(axis) + stride - 1) / stride != features.dim(axis))) {
       throw Unsupported("its output size does not follow from its stride");
@@ -163,10 +164,8 @@ const char* pool(const sdk::Operator& op, Subgraph& graph) {
                                           max, graph.input(0), graph.output(), 0));
     return "max_pooling_2d";
   }
-  const auto whole = [](const WindowAxis& axis) {
-    return axis.output == 1 && axis.taps - axis.padding >= axis.input;
-  };
-  if (whole(w.rows) && whole(w.columns)) return global_average(op, graph, {min, max});
+  if (plugins::is_global(w.rows) && plugins::is_global(w.columns))
+    return global_average(op, graph, {min, max});
   graph.check(xnn_define_average_pooling_2d(graph.get(), w.y.before, w.x.after, w.y.after,
                                             w.x.before, w.y.taps, w.x.taps, w.y.stride, w.x.stride,
                                             min, max, graph.input(0), graph.output(), 0));

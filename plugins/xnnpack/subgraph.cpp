@@ -47,12 +47,7 @@ xnn_status define_tensor(xnn_subgraph_t subgraph, const sdk::Tensor& tensor, con
 Dims dims_of(const sdk::Tensor& tensor) { return {tensor.shape().begin(), tensor.shape().end()}; }
 
 std::vector<sdk::Operator> members_of(const sdk::Operator& op) {
-  if (op.name() != "GROUP") return {op};
-  const sdk::Graph group(op);
-  std::vector<sdk::Operator> members;
-  members.reserve(group.size());
-  for (std::uint32_t i = 0; i < group.size(); ++i) members.push_back(group[i]);
-  return members;
+  return op.name() == "GROUP" ? op.members() : std::vector{op};
 }
 
 Subgraph::Subgraph(const sdk::Operator& whole)

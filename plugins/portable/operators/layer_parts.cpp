@@ -1,13 +1,12 @@
 #include "plugins/portable/operators/layer_parts.hpp"
 
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
 namespace toolkit::plugins::portable {
 
-bool is_quantized_type(const sdk::Tensor& tensor) {
-  return (kEightBit | Types{TK_INT16}).has(tensor.type());
-}
+bool is_quantized_type(const sdk::Tensor& tensor) { return kQuantised.has(tensor.type()); }
 
 void require_features(const sdk::Tensor& tensor) {
   if (!is_quantized_type(tensor)) return;
@@ -25,6 +24,13 @@ sdk::FixedPoint checked_factor(double real, int max_shift) {
   require(real >= 0 && real < std::ldexp(1 - 0x1p-30, max_shift),
           "its scales are out of proportion");
   return sdk::to_fixed_point(real);
+}
+
+sdk::FixedPoint divided(sdk::FixedPoint factor, std::int64_t count) {
+  const int bits =
+      std::min(static_cast<int>(std::bit_width<std::uint64_t>(count)) - 1, 31 + factor.shift);
+  return {static_cast<std::int32_t>((std::int64_t{factor.multiplier} << bits) / count),
+          factor.shift - bits};
 }
 
 std::pair<float, float> real_activation_range(const sdk::Operator& op) {

@@ -187,28 +187,10 @@ LayerPointer build_conv(const sdk::Operator& op, const sdk::Values& values, sdk:
   return layer;
 }
 
-/// The padding is that of the convolution which maps the output back to the input.
-WindowAxis transposed_axis(const sdk::Operator& op, int axis, const char* stride_option) {
-  WindowAxis result{op.input(2).dim(axis),
-                    op.output().dim(axis),
-                    op.input(1).dim(axis),
-                    op.options().integer(stride_option),
-                    1,
-                    0};
-  expect(result.stride >= 1, "its strides must be positive");
-  if (op.options().integer("padding") == 0) {  // The padding is SAME.
-    const std::int64_t last_start = (result.output - 1) / result.stride * result.stride;
-    result.padding = std::max<std::int64_t>(last_start + result.taps - result.output, 0) / 2;
-  }
-  return result;
-}
-
 LayerPointer build_transpose_conv(const sdk::Operator& op, const sdk::Values& values,
                                   sdk::Kernel& kernel) {
   const Operands operands = checked_operands(op, 2, 3, 4, 0);
-  const Window window{operands.input.dim(0), transposed_axis(op, 1, "stride_h"),
-                      transposed_axis(op, 2, "stride_w"), operands.filter.dim(3),
-                      operands.filter.dim(0)};
+  const Window window = transposed_window_of(op);
   expect_shape(operands.input,
                {window.batches, window.rows.input, window.columns.input, window.input_channels});
   expect_shape(op.output(),

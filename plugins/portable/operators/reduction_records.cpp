@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "plugins/portable/kernels/tkp_reduce.h"
 #include "plugins/portable/operators/layer_parts.hpp"
 
@@ -218,13 +216,6 @@ constexpr Record kReductionRecords[] = {
 };
 
 }  // namespace
-
-sdk::FixedPoint divided(sdk::FixedPoint factor, std::int64_t count) {
-  const int bits =
-      std::min(static_cast<int>(std::bit_width<std::uint64_t>(count)) - 1, 31 + factor.shift);
-  return {static_cast<std::int32_t>((std::int64_t{factor.multiplier} << bits) / count),
-          factor.shift - bits};
-}
 
 std::span<const Record> reduction_records() { return kReductionRecords; }
 

@@ -26,14 +26,14 @@ struct Emission {
 
 struct Family {
   /// It starts from the answer of the portable kernel, which stands in for it on the host, and
-  /// returns nothing for an operator that is not its own.
+  /// returns nothing for an operator that is not its own. So no input is sparse.
   std::optional<sdk::Kernel> (*choose)(const sdk::Operator& op, const Setting& setting,
                                        sdk::Kernel portable);
   void (*emit)(const Emission& emission);
-  /// It counts what the emitted kernel does, and writes nothing. Without it there is no estimate.
-  void (*work)(const Emission& emission, costs::Work& work) = nullptr;
+  /// It counts what the emitted kernel does, and writes nothing.
+  void (*work)(const Emission& emission, costs::Work& work);
   /// It names the folder, and the family's tables in plugins/costs.
-  const char* name = "";
+  const char* name;
 };
 
 }  // namespace toolkit::plugins::tuned

@@ -97,7 +97,8 @@ std::vector<Design> candidates(const Layer& layer, const sdk::Operator& op, tk_g
                                bool by_rows) {
   Design design;
   design.window = layer.window;
-  if (!by_rows && can_lie_down(layer.window)) std::swap(design.window.rows, design.window.columns);
+  if (!by_rows && can_be_one_row(layer.window))
+    std::swap(design.window.rows, design.window.columns);
 
   std::vector<Design> designs;
   if (layer.form == Layer::Form::depthwise) {
@@ -144,7 +145,7 @@ std::int64_t count_slices(const Design& design, bool by_rows) {
 
 }  // namespace
 
-bool can_lie_down(const Window& window) {
+bool can_be_one_row(const Window& window) {
   const auto& [batches, rows, columns, inputs, outputs] = window;
   return columns.input == 1 && columns.output == 1 && columns.taps == 1 &&
          product({rows.input + rows.stride + rows.taps * rows.dilation, 2 * inputs}) <= INT32_MAX;

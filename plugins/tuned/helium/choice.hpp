@@ -14,6 +14,6 @@ std::optional<Design> design_of(const Layer& layer, const sdk::Operator& op, tk_
                                 bool by_rows);
 
 /// An image of one column has the bytes of one row. Offsets within a row must fit 32 bits.
-bool can_lie_down(const Window& window);
+bool can_be_one_row(const Window& window);
 
 }  // namespace toolkit::plugins::tuned::helium

@@ -40,23 +40,9 @@ class EffortCounter {
   }
 
  private:
-  /// It counts the taps of output `index` that meet the input.
-  static std::int64_t taps_inside(const WindowAxis& axis, std::int64_t index) {
-    const auto taps_before = [&](std::int64_t edge) {
-      const std::int64_t distance = edge + axis.padding - index * axis.stride;
-      return std::clamp<std::int64_t>((distance + axis.dilation - 1) / axis.dilation, 0, axis.taps);
-    };
-    return taps_before(axis.input) - taps_before(0);
-  }
-
   void walk_taps() {
     const WindowAxis& rows = window_.rows;
-    const auto outputs_past = [&](std::int64_t reach) {
-      return (std::max<std::int64_t>(reach, 0) + rows.stride - 1) / rows.stride;
-    };
-    const double padded_rows =
-        real(window_.batches *
-             std::min(outputs_past(rows.padding) + outputs_past(rows.overhang()), rows.output));
+    const double padded_rows = real(window_.batches * (rows.output - inner_outputs(rows).count()));
     const auto aim = [&](std::int64_t pixels, double times) {
       if (pixels == 0) return;
       effort_.aimed_rows += times * real(rows.taps * ((window_.columns.taps + 3) / 4));

@@ -20,7 +20,7 @@ const char* function_of(const Layer& layer, const Design& design) {
 
 bool takes_bands(const Layer& layer) {
   return layer.form != Layer::Form::dense && is_long_sequence(layer.window) &&
-         can_lie_down(layer.window);
+         can_be_one_row(layer.window);
 }
 
 std::optional<sdk::Kernel> choose_layer(const sdk::Operator& op, const Setting& setting,
@@ -141,7 +141,7 @@ void set_band(const Emission& emission, const Design& design, Params& params) {
   const auto zero_point = static_cast<std::int8_t>(emission.op.input(0).zero_point());
   params.set("axis", axis_text(axis));
   params.set("channels", design.window.input_channels);
-  params.set("first_inner", round_up(axis.padding, axis.stride) / axis.stride);
+  params.set("first_inner", inner_outputs(axis).first);
   params.set("end_inner", whole_end(axis));
   const bool in_place = design.method == Design::Method::pointwise || design.has_patches_in_place();
   params.set("in_place", in_place ? 1 : 0);

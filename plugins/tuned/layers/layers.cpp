@@ -19,8 +19,8 @@ std::optional<sdk::Kernel> choose_dsp(const sdk::Operator& op, const Setting& se
   const std::optional<Layer> layer = byte_layer_of(op);
   if (!layer || layer->products == 0) return {};
   if (layer->form == Layer::Form::depthwise && layer->products > kMostFilterTaps) return {};
-  const Tour whole = tour_of(*layer, op, setting.goal, false);
-  const Tour rows = tour_of(*layer, op, setting.goal, true);
+  const Traversal whole = traversal_of(*layer, op, setting.goal, false);
+  const Traversal rows = traversal_of(*layer, op, setting.goal, true);
   if (whole.on_stack || rows.on_stack) {
     if (!whole.fits_stack() || !rows.fits_stack()) return {};
   } else if (const std::int64_t size = std::max(whole.scratch_bytes(), rows.scratch_bytes());
@@ -62,93 +62,89 @@ void set_limits(const std::string& member, const Emission& emission, Params& par
                              four_times(255 - (most - least)), four_times(most + 1)}));
 }
 
-void set_window(const Tour& tour, Params& params) {
-  set_geometry(tour.window, params);
-  params.set("window.first_inner", tour.first_inner());
-  params.set("window.end_inner", tour.end_inner());
-}
-
-std::string blank_table(const Tour& tour, const Emission& emission) {
-  if (!tour.window.reads_padding()) return "NULL";
+std::string blank_table(const Traversal& traversal, const Emission& emission) {
+  if (!traversal.window.reads_padding()) return "NULL";
   const auto zero_point = static_cast<std::int8_t>(emission.op.input(0).zero_point());
-  return emission.out.table("blank", std::vector(tour.blank_bytes(), zero_point), 4, 4);
+  return emission.out.table("blank", std::vector(traversal.blank_bytes(), zero_point), 4, 4);
 }
 
-void set_strip(const Tour& tour, const Emission& emission, Params& params) {
-  const auto& [batches, rows, columns, inputs, outputs] = tour.window;
-  const GatherLoop loop{emission.op.input(0).type() == TK_UINT8, tour.pairs, inputs, rows.taps};
-  const Sweep sweep = tour.sweep();
+void set_strip(const Traversal& traversal, const Emission& emission, Params& params) {
+  const auto& [batches, rows, columns, inputs, outputs] = traversal.window;
+  const GatherLoop loop{emission.op.input(0).type() == TK_UINT8, traversal.pairs, inputs,
+                        rows.taps};
+  const Sweep sweep = traversal.sweep();
   const std::int64_t apart[] = {1, columns.stride, columns.dilation};
   params.set("sweep", static_cast<int>(sweep));
   params.set("apart", apart[static_cast<int>(sweep)]);
-  params.set("in_place", tour.reads_in_place() ? 1 : 0);
+  params.set("in_place", traversal.reads_in_place() ? 1 : 0);
   params.set("strip.rows", rows.taps);
   params.set("strip.from_step", apart[static_cast<int>(sweep)] * inputs);
-  params.set("strip.to_step", sweep == Sweep::tap ? tour.strip_step() : tour.column_bytes());
-  params.set("strip.run_bytes", tour.input_bytes() * inputs);
+  params.set("strip.to_step",
+             sweep == Sweep::tap ? traversal.strip_step() : traversal.column_bytes());
+  params.set("strip.run_bytes", traversal.input_bytes() * inputs);
   params.set("strip.looped", loop.looped());
-  params.set("strip.blank", blank_table(tour, emission));
+  params.set("strip.blank", blank_table(traversal, emission));
   params.set("gather", define_loop(loop, emission.out));
-  params.set("step", tour.strip_step());
-  params.set("pixels", tour.strip_pixels);
-  params.set("rows_at", tour.strip_bytes() / 4);
+  params.set("step", traversal.strip_step());
+  params.set("pixels", traversal.strip_pixels);
+  params.set("rows_at", traversal.strip_bytes() / 4);
 }
 
-void set_matrix(const Tour& tour, const Emission& emission, Params& params) {
-  const auto packing = pack_matrix(tour, emission.op, emission.values);
+void set_matrix(const Traversal& traversal, const Emission& emission, Params& params) {
+  const auto packing = pack_matrix(traversal, emission.op, emission.values);
   ProductsLoop loop = packing.loop;
   const std::int64_t span = kBlockInputs * loop.blocks() * (loop.strip_step != 0 ? 2 : 1);
   params.set("matrix.layer", layer_text(packing, span, emission.out));
-  if (tour.has_singles()) params.set("matrix.singles", define_loop(loop, emission.out));
+  if (traversal.has_singles()) params.set("matrix.singles", define_loop(loop, emission.out));
   loop.pixels = 2;
-  if (tour.pairs) params.set("matrix.pairs", define_loop(loop, emission.out));
+  if (traversal.pairs) params.set("matrix.pairs", define_loop(loop, emission.out));
   set_limits("matrix.limits", emission, params);
 }
 
-Params matrix_params(const Tour& tour, const Emission& emission) {
+Params matrix_params(const Traversal& traversal, const Emission& emission) {
   Params params;
-  set_matrix(tour, emission, params);
-  if (tour.form == Layer::Form::dense) {
-    params.set("pixels", tour.pixels());
-    params.set("step", tour.products);
+  set_matrix(traversal, emission, params);
+  if (traversal.form == Layer::Form::dense) {
+    params.set("pixels", traversal.pixels());
+    params.set("step", traversal.products);
   } else {
-    set_window(tour, params);
+    set_window(traversal.window, params);
   }
-  if (tour.form == Layer::Form::conv) set_strip(tour, emission, params);
+  if (traversal.form == Layer::Form::conv) set_strip(traversal, emission, params);
   return params;
 }
 
-Params filter_params(const Tour& tour, const Emission& emission) {
+Params filter_params(const Traversal& traversal, const Emission& emission) {
   const auto& [op, setting, kernel, values, call, out] = emission;
   Params params;
-  set_window(tour, params);
-  params.set("window.blank", blank_table(tour, emission));
-  params.set("blank_pixels", tour.blank_pixels());
-  const auto packing = pack_filter(tour, op, values, 1);
-  params.set("layer", layer_text(packing, tour.window.input_channels, out));
+  set_window(traversal.window, params);
+  params.set("window.blank", blank_table(traversal, emission));
+  params.set("blank_pixels", traversal.blank_pixels());
+  const auto packing = pack_filter(traversal, op, values, 1);
+  params.set("layer", layer_text(packing, traversal.window.input_channels, out));
   params.set("filter", define_loop(packing.loop, out));
-  if (tour.by_groups) {
+  if (traversal.by_groups) {
     FilterLoop loop = packing.loop;
     loop.by_groups = true;
     params.set("by_groups", define_loop(loop, out));
   }
   set_limits("limits", emission, params);
-  if (tour.join() != 0) {
-    const auto joined = pack_filter(tour, op, values, tour.join());
-    params.set("join", tour.join());
+  if (traversal.join() != 0) {
+    const auto joined = pack_filter(traversal, op, values, traversal.join());
+    params.set("join", traversal.join());
     params.set("joined", layer_text(joined, kGroupChannels, out));
     params.set("joined_filter", define_loop(joined.loop, out));
   }
   return params;
 }
 
-Params matrix_rows_params(const Tour& tour, const Emission& emission) {
+Params matrix_rows_params(const Traversal& traversal, const Emission& emission) {
   const auto& [op, setting, kernel, values, call, out] = emission;
   const auto table = [&](const char* name) {
     const auto integers = emission.values.integers(name);
     return emission.out.table(name, std::vector<std::int32_t>(integers.begin(), integers.end()));
   };
-  const auto packing = pack_matrix_rows(tour, op, values);
+  const auto packing = pack_matrix_rows(traversal, op, values);
   const std::int64_t rows = op.input(0).dim(1);
   Params params;
   params.set("layer", layer_text(packing, kBlockInputs * packing.loop.blocks(), out));
@@ -166,15 +162,15 @@ Params matrix_rows_params(const Tour& tour, const Emission& emission) {
 }
 
 void emit_dsp(const Emission& emission) {
-  const Tour tour = tour_of(emission);
-  const std::string function = function_of(tour);
-  if (tour.accumulates()) portable::ship("tkp_math.h", emission.out);
+  const Traversal traversal = traversal_of(emission);
+  const std::string function = function_of(traversal);
+  if (traversal.accumulates()) portable::ship("tkp_math.h", emission.out);
   ship({"tkt_layer.h", "tkt_dsp.h", function + ".c"}, emission.out);
-  const auto params_of = tour.accumulates()                    ? matrix_rows_params
-                         : tour.form == Layer::Form::depthwise ? filter_params
-                                                               : matrix_params;
-  write_call(emission, function, params_of(tour, emission), {1, 2},
-             tour.on_stack ? "_on_stack" : "");
+  const auto params_of = traversal.accumulates()                    ? matrix_rows_params
+                         : traversal.form == Layer::Form::depthwise ? filter_params
+                                                                    : matrix_params;
+  write_call(emission, function, params_of(traversal, emission), {1, 2},
+             traversal.on_stack ? "_on_stack" : "");
 }
 
 }  // namespace

@@ -76,19 +76,20 @@ void reorder_blocks(std::span<std::int64_t> run) {
 }
 
 /// It lists a matrix's columns in the order in which its loop meets their inputs.
-std::vector<std::int64_t> order_of(const Tour& tour) {
-  std::vector<std::int64_t> order(tour.products);
+std::vector<std::int64_t> order_of(const Traversal& traversal) {
+  std::vector<std::int64_t> order(traversal.products);
   std::iota(order.begin(), order.end(), 0);
-  if (tour.form == Layer::Form::conv) {
-    const auto& [batches, rows, columns, inputs, outputs] = tour.window;
+  if (traversal.form == Layer::Form::conv) {
+    const auto& [batches, rows, columns, inputs, outputs] = traversal.window;
     for (std::int64_t run = 0; run < rows.taps * columns.taps; ++run) {
       const auto channels = std::span(order).subspan(run * inputs, inputs);
       const std::int64_t tap = run % rows.taps * columns.taps + run / rows.taps;
       std::iota(channels.begin(), channels.end(), tap * inputs);
-      if (tour.pairs && GatherLoop{false, true, inputs}.moves_words()) reorder_blocks(channels);
+      if (traversal.pairs && GatherLoop{false, true, inputs}.moves_words())
+        reorder_blocks(channels);
     }
   }
-  if (tour.form != Layer::Form::conv || !tour.pairs) reorder_blocks(order);
+  if (traversal.form != Layer::Form::conv || !traversal.pairs) reorder_blocks(order);
   return order;
 }
 
@@ -173,13 +174,13 @@ void put_taps(const Matrix& matrix, std::int64_t first, std::int64_t end, Packed
 
 }  // namespace
 
-Packing<ProductsLoop> pack_matrix(const Tour& tour, const sdk::Operator& op,
+Packing<ProductsLoop> pack_matrix(const Traversal& traversal, const sdk::Operator& op,
                                   const sdk::Values& values) {
-  const Matrix matrix = matrix_of(tour, op, values);
+  const Matrix matrix = matrix_of(traversal, op, values);
   MatrixPacker packer(matrix, matrix.depth);
-  if (tour.form == Layer::Form::conv && tour.pairs)
-    packer.packing.loop.strip_step = tour.strip_step();
-  const std::vector<std::int64_t> order = order_of(tour);
+  if (traversal.form == Layer::Form::conv && traversal.pairs)
+    packer.packing.loop.strip_step = traversal.strip_step();
+  const std::vector<std::int64_t> order = order_of(traversal);
   bool& mixed = packer.packing.loop.numbers.mixed;
   std::optional<Rescaling> rescaling =
       rescaling_of(matrix.channels, matrix.range, mixed ? Sums::mixed : Sums::plain);
@@ -196,9 +197,9 @@ Packing<ProductsLoop> pack_matrix(const Tour& tour, const sdk::Operator& op,
   return std::move(packer.packing);
 }
 
-Packing<ProductsLoop> pack_matrix_rows(const Tour& tour, const sdk::Operator& op,
+Packing<ProductsLoop> pack_matrix_rows(const Traversal& traversal, const sdk::Operator& op,
                                        const sdk::Values& values) {
-  const Matrix matrix = matrix_of(tour, op, values);
+  const Matrix matrix = matrix_of(traversal, op, values);
   const std::int64_t row_size = matrix.depth / op.input(0).dim(1);
   MatrixPacker packer(matrix, row_size);
   packer.packing.loop.accumulates = true;
@@ -217,10 +218,11 @@ Packing<ProductsLoop> pack_matrix_rows(const Tour& tour, const sdk::Operator& op
   return std::move(packer.packing);
 }
 
-Packing<FilterLoop> pack_filter(const Tour& tour, const sdk::Operator& op,
+Packing<FilterLoop> pack_filter(const Traversal& traversal, const sdk::Operator& op,
                                 const sdk::Values& values, std::int64_t pixels) {
-  Matrix matrix = matrix_of(tour, op, values, pixels);
-  const std::int64_t multiplier = tour.window.output_channels / tour.window.input_channels;
+  Matrix matrix = matrix_of(traversal, op, values, pixels);
+  const std::int64_t multiplier =
+      traversal.window.output_channels / traversal.window.input_channels;
   const std::int64_t fan = multiplier > 1 ? largest_divisor(multiplier, kGroupChannels) : 0;
   Packing<FilterLoop> packing;
   packing.loop = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/tuned/layers/loops.hpp"
-#include "plugins/tuned/layers/tour.hpp"
+#include "plugins/tuned/layers/traversal.hpp"
 #include "plugins/tuned/weighted/constants.hpp"
 
 namespace toolkit::plugins::tuned {
@@ -16,15 +16,15 @@ struct Packing {
 };
 
 /// Its loop takes single pixels.
-Packing<ProductsLoop> pack_matrix(const Tour& tour, const sdk::Operator& op,
+Packing<ProductsLoop> pack_matrix(const Traversal& traversal, const sdk::Operator& op,
                                   const sdk::Values& values);
 
 /// This is a dense layer by rows: a matrix for each row of the input, with nothing but weights.
-Packing<ProductsLoop> pack_matrix_rows(const Tour& tour, const sdk::Operator& op,
+Packing<ProductsLoop> pack_matrix_rows(const Traversal& traversal, const sdk::Operator& op,
                                        const sdk::Values& values);
 
 /// The channels are repeated for so many pixels.
-Packing<FilterLoop> pack_filter(const Tour& tour, const sdk::Operator& op,
+Packing<FilterLoop> pack_filter(const Traversal& traversal, const sdk::Operator& op,
                                 const sdk::Values& values, std::int64_t pixels);
 
 }  // namespace toolkit::plugins::tuned

@@ -63,31 +63,32 @@ std::int64_t length_of(const ProductsLoop& loop) {
 }
 
 /// It returns the runs of pixels in a row.
-std::int64_t count_strips(const Tour& tour, std::int64_t rows, costs::Work& work) {
-  const WindowAxis& axis = tour.window.columns;
-  const GatherLoop loop{false, tour.pairs, tour.window.input_channels, tour.window.rows.taps};
+std::int64_t count_strips(const Traversal& traversal, std::int64_t rows, costs::Work& work) {
+  const WindowAxis& axis = traversal.window.columns;
+  const GatherLoop loop{false, traversal.pairs, traversal.window.input_channels,
+                        traversal.window.rows.taps};
   const std::int64_t direct =
-      tour.reads_in_place() ? std::max<std::int64_t>(tour.end_inner() - tour.first_inner(), 0) : 0;
+      traversal.reads_in_place() ? inner_outputs(traversal.window.columns).count() : 0;
   const std::int64_t pixels = axis.output - direct;
-  const std::int64_t strips = pieces_of(pixels, tour.strip_pixels);
-  const std::int64_t columns = tour.shares_columns()
+  const std::int64_t strips = pieces_of(pixels, traversal.strip_pixels);
+  const std::int64_t columns = traversal.shares_columns()
                                    ? pixels * axis.stride + strips * (axis.taps - axis.stride)
                                    : pixels * axis.taps;
   const std::int64_t sweeps[] = {strips, strips * axis.taps, pixels};
   std::int64_t padded_sweeps = 0;
   // A sweep that meets padding takes a call more.
-  const std::int64_t reach_of_sweep[] = {tour.strip_pixels * axis.stride, axis.dilation,
+  const std::int64_t reach_of_sweep[] = {traversal.strip_pixels * axis.stride, axis.dilation,
                                          axis.stride};
   for (const std::int64_t reach : {axis.padding, axis.overhang()})
-    padded_sweeps +=
-        pieces_of(std::max<std::int64_t>(reach, 0), reach_of_sweep[static_cast<int>(tour.sweep())]);
-  const std::int64_t gathers = sweeps[static_cast<int>(tour.sweep())] + padded_sweeps;
+    padded_sweeps += pieces_of(std::max<std::int64_t>(reach, 0),
+                               reach_of_sweep[static_cast<int>(traversal.sweep())]);
+  const std::int64_t gathers = sweeps[static_cast<int>(traversal.sweep())] + padded_sweeps;
   const double each_channel = !loop.moves_words() ? 2.4 : loop.widens ? 1.4 : 0.65;
   const double run = 5 + each_channel * static_cast<double>(loop.channels) +
                      static_cast<double>(loop.looped()) * 5 / 16;
   work.count("gathers", rows * gathers);
-  const double rows_down = loop.goes_down() ? static_cast<double>(tour.window.batches) *
-                                                  costs::coverage_of(tour.window.rows).whole
+  const double rows_down = loop.goes_down() ? static_cast<double>(traversal.window.batches) *
+                                                  costs::coverage_of(traversal.window.rows).whole
                                             : 0;
   const double runs = (static_cast<double>(rows) - rows_down) * static_cast<double>(loop.rows);
   const double column_down = 5 + 3.3 * static_cast<double>(loop.rows);
@@ -99,35 +100,35 @@ std::int64_t count_strips(const Tour& tour, std::int64_t rows, costs::Work& work
   return strips + (direct != 0 ? 1 : 0);
 }
 
-void count_matrix(const Tour& tour, const Emission& emission, costs::Work& work) {
-  const auto packing = pack_matrix(tour, emission.op, emission.values);
-  const bool gathers = tour.form == Layer::Form::conv;
-  const std::int64_t rows =
-      tour.window.batches * (!gathers && tour.is_one_run() ? 1 : tour.window.rows.output);
-  const std::int64_t width = tour.pixels() / rows;
-  const std::int64_t runs_in_row = gathers ? count_strips(tour, rows, work) : 1;
-  const std::int64_t pairs = tour.pairs ? rows * (width / 2) : 0;
-  const std::int64_t singles = tour.pixels() - 2 * pairs;
+void count_matrix(const Traversal& traversal, const Emission& emission, costs::Work& work) {
+  const auto packing = pack_matrix(traversal, emission.op, emission.values);
+  const bool gathers = traversal.form == Layer::Form::conv;
+  const std::int64_t rows = traversal.window.batches *
+                            (!gathers && traversal.is_one_run() ? 1 : traversal.window.rows.output);
+  const std::int64_t width = traversal.pixels() / rows;
+  const std::int64_t runs_in_row = gathers ? count_strips(traversal, rows, work) : 1;
+  const std::int64_t pairs = traversal.pairs ? rows * (width / 2) : 0;
+  const std::int64_t singles = traversal.pixels() - 2 * pairs;
   const ProductsLoop& single = packing.loop;
   ProductsLoop pair = single;
   pair.pixels = 2;
 
-  const std::int64_t length = length_of(tour.pairs ? pair : single);
+  const std::int64_t length = length_of(traversal.pairs ? pair : single);
   work.count("loop_cycles", pairs * pass_cycles(pair) + singles * pass_cycles(single));
-  work.count("clamped_outputs", clamps(emission) ? tour.pixels() * single.channels : 0);
+  work.count("clamped_outputs", clamps(emission) ? traversal.pixels() * single.channels : 0);
   work.stream(bytes_of(packing.table), pairs + singles);
   work.each_call("code", length);
-  if (tour.form == Layer::Form::dense) return;
+  if (traversal.form == Layer::Form::dense) return;
   const bool is_ragged = single.channels > kGroupChannels && single.channels % kGroupChannels != 0;
   work.count("rows", rows);
-  work.count("odd_runs", tour.pairs ? singles : 0);
+  work.count("odd_runs", traversal.pairs ? singles : 0);
   work.count("ragged_pairs", is_ragged ? pairs : 0);
-  work.count("code_of_runs", (rows * runs_in_row - (tour.by_rows ? rows : 1)) * length);
+  work.count("code_of_runs", (rows * runs_in_row - (traversal.by_rows ? rows : 1)) * length);
 }
 
-void count_matrix_rows(const Tour& tour, const Emission& emission, costs::Work& work) {
-  const auto packing = pack_matrix_rows(tour, emission.op, emission.values);
-  const std::int64_t rows = tour.products / packing.loop.depth;
+void count_matrix_rows(const Traversal& traversal, const Emission& emission, costs::Work& work) {
+  const auto packing = pack_matrix_rows(traversal, emission.op, emission.values);
+  const std::int64_t rows = traversal.products / packing.loop.depth;
   work.count("loop_cycles", rows * pass_cycles(packing.loop));
   work.count("rows", rows);
   work.count("outputs", packing.loop.channels);
@@ -147,18 +148,18 @@ std::int64_t pixel_cycles(const FilterLoop& loop) {
          group(loop.channels % loop.group());
 }
 
-void count_filter(const Tour& tour, const Emission& emission, costs::Work& work) {
-  const auto packing = pack_filter(tour, emission.op, emission.values, 1);
-  const auto& [batches, down, across, inputs, outputs] = tour.window;
+void count_filter(const Traversal& traversal, const Emission& emission, costs::Work& work) {
+  const auto packing = pack_filter(traversal, emission.op, emission.values, 1);
+  const auto& [batches, down, across, inputs, outputs] = traversal.window;
   const std::int64_t rows = batches * down.output;
   const std::int64_t padded_rows =
       rows - batches * static_cast<std::int64_t>(costs::coverage_of(down).whole);
-  const std::int64_t inner = std::max<std::int64_t>(tour.end_inner() - tour.first_inner(), 0);
+  const std::int64_t inner = inner_outputs(traversal.window.columns).count();
   const std::int64_t inner_runs = (rows - padded_rows) * std::min<std::int64_t>(inner, 1) +
-                                  padded_rows * pieces_of(inner, tour.blank_pixels());
+                                  padded_rows * pieces_of(inner, traversal.blank_pixels());
   std::int64_t runs = inner_runs + rows * (across.output - inner);
-  std::int64_t cycles = tour.pixels() * pixel_cycles(packing.loop);
-  if (const std::int64_t join = tour.join(); join != 0 && inner >= join) {
+  std::int64_t cycles = traversal.pixels() * pixel_cycles(packing.loop);
+  if (const std::int64_t join = traversal.join(); join != 0 && inner >= join) {
     FilterLoop joined = packing.loop;
     joined.channels = kGroupChannels;
     cycles += rows * (inner / join) * (pixel_cycles(joined) - join * pixel_cycles(packing.loop));
@@ -168,24 +169,24 @@ void count_filter(const Tour& tour, const Emission& emission, costs::Work& work)
   work.count("rows", rows);
   work.count("window_rows", runs * down.taps);
   work.count("runs", runs);
-  work.count("taps", runs * tour.products);
-  work.count("runs_by_groups", tour.by_groups ? inner_runs : 0);
-  work.count("groups", tour.by_groups ? inner_runs * (outputs / packing.loop.group()) : 0);
-  work.count("clamped_outputs", clamps(emission) ? tour.pixels() * outputs : 0);
-  work.count("code_of_runs", runs * std::min<std::int64_t>(tour.products, 24) *
+  work.count("taps", runs * traversal.products);
+  work.count("runs_by_groups", traversal.by_groups ? inner_runs : 0);
+  work.count("groups", traversal.by_groups ? inner_runs * (outputs / packing.loop.group()) : 0);
+  work.count("clamped_outputs", clamps(emission) ? traversal.pixels() * outputs : 0);
+  work.count("code_of_runs", runs * std::min<std::int64_t>(traversal.products, 24) *
                                  (outputs % packing.loop.group() != 0 ? 2 : 1));
-  work.stream(bytes_of(packing.table), tour.by_groups ? runs : tour.pixels());
+  work.stream(bytes_of(packing.table), traversal.by_groups ? runs : traversal.pixels());
 }
 
 }  // namespace
 
 void count_dsp(const Emission& emission, costs::Work& work) {
-  const Tour tour = tour_of(emission);
-  work.kernel = function_of(tour);
-  const auto count = tour.accumulates()                    ? count_matrix_rows
-                     : tour.form == Layer::Form::depthwise ? count_filter
-                                                           : count_matrix;
-  count(tour, emission, work);
+  const Traversal traversal = traversal_of(emission);
+  work.kernel = function_of(traversal);
+  const auto count = traversal.accumulates()                    ? count_matrix_rows
+                     : traversal.form == Layer::Form::depthwise ? count_filter
+                                                                : count_matrix;
+  count(traversal, emission, work);
 }
 
 }  // namespace toolkit::plugins::tuned

@@ -27,7 +27,7 @@ Matrix lstm_matrix(const sdk::Operator& op, std::size_t i) {
   return {weights, op.input(TKP_LSTM_BIASES + i).integers(), op.input(0).zero_point()};
 }
 
-bool has_tame_gates(const sdk::Operator& op) {
+bool gates_fit_32_bits(const sdk::Operator& op) {
   const auto p = portable_params<tkp_lstm_params>(op);
   for (const std::size_t i : kMatrixOrder) {
     if (p.filter_offsets[i] != 0 || !lstm_matrix(op, i).can_rescale(p.shifts[i])) return false;
@@ -45,7 +45,7 @@ std::optional<sdk::Kernel> choose_lstm(const sdk::Operator& op, const Setting& s
       !are_constants(op, lstm_constants())) {
     return {};
   }
-  if (!is_real_lstm(op) && (op.input(0).type() != TK_INT8 || !has_tame_gates(op))) return {};
+  if (!is_real_lstm(op) && (op.input(0).type() != TK_INT8 || !gates_fit_32_bits(op))) return {};
   kernel.name = is_real_lstm(op) ? "tkt_lstm_f32" : "tkt_lstm";
   kernel.flags |= TK_KERNEL_ALIGNED_ACCESS;
   for (const std::size_t input : lstm_constants()) kernel.inputs[input].flags = TK_OPERAND_COPIED;

@@ -8,9 +8,8 @@
 namespace toolkit::plugins::tuned {
 
 bool are_constants(const sdk::Operator& op, const std::vector<std::size_t>& inputs) {
-  return std::ranges::all_of(inputs, [&](std::size_t i) {
-    return !op.has_input(i) || (op.input(i).is_constant() && !op.input(i).is_sparse());
-  });
+  return std::ranges::all_of(
+      inputs, [&](std::size_t i) { return !op.has_input(i) || op.input(i).is_constant(); });
 }
 
 std::string factor_text(std::int32_t multiplier, std::int32_t shift) {

@@ -22,7 +22,7 @@ PortableParams portable_params(const sdk::Operator& op) {
   return dynamic_cast<const portable::LayerOf<PortableParams>&>(*layer).params;
 }
 
-/// Each of these inputs is a dense constant, or absent.
+/// Each of these inputs is a constant, or absent.
 bool are_constants(const sdk::Operator& op, const std::vector<std::size_t>& inputs);
 
 /// Its right shift is one that a tkt_factor can hold.

@@ -5,7 +5,7 @@
 #include "plugins/tuned/family/sequence.hpp"
 #include "plugins/tuned/reductions/images.hpp"
 #include "plugins/tuned/reductions/reductions.hpp"
-#include "toolkit/support/window.hpp"
+#include "plugins/tuned/weighted/layer.hpp"
 
 namespace toolkit::plugins::tuned {
 namespace {
@@ -32,7 +32,7 @@ std::optional<Pool> pool_of(const sdk::Operator& op, const sdk::Values& values) 
       layer->output.most};
 }
 
-bool lies_down(const sdk::Operator& op) {
+bool pools_long_sequence(const sdk::Operator& op) {
   return !is_over_images(op) && is_long_sequence(window_of(op));
 }
 
@@ -68,15 +68,10 @@ std::optional<sdk::Kernel> choose_pool(const sdk::Operator& op, const Setting& s
   if (averages && product({type == TK_INT16 ? 32768 : 255, area, area}) >= 1U << 30) return {};
   kernel.name = averages ? "tkt_average_pool" : "tkt_max_pool";
   kernel.flags |= kWeightlessFlags;
-  if (lies_down(op) && product({rows.input + rows.stride + rows.taps, channels, 4}) <= INT32_MAX)
+  if (pools_long_sequence(op) &&
+      product({rows.input + rows.stride + rows.taps, channels, 4}) <= INT32_MAX)
     kernel.rows = TK_ROWS_BAND;
   return kernel;
-}
-
-void set_axis(const std::string& name, const WindowAxis& axis, Params& params) {
-  params.set(name, "{" + std::to_string(axis.input) + ", " + std::to_string(axis.output) + ", " +
-                       std::to_string(axis.taps) + ", " + std::to_string(axis.stride) + ", 1, " +
-                       std::to_string(axis.padding) + "}");
 }
 
 std::int64_t pooled_pixel_bytes(const sdk::Operator& op, const Window& window) {
@@ -116,7 +111,7 @@ void emit_pool(const Emission& emission) {
   if (pools_bands(emission)) {
     ship({"tkt_pool_band.c"}, out);
     if (window.reads_padding()) params.set("edge_loop", any_window());
-    set_axis("axis", window.columns, params);
+    params.set("axis", axis_text(window.columns));
     params.set("area.rows", 1);
     params.set("area.stride", window.columns.stride * pixel_bytes);
     params.set("area.least", least);
@@ -128,23 +123,13 @@ void emit_pool(const Emission& emission) {
     return;
   }
   params.set("batches", window.batches);
-  set_axis("rows", window.rows, params);
-  set_axis("columns", window.columns, params);
+  params.set("rows", axis_text(window.rows));
+  params.set("columns", axis_text(window.columns));
   params.set("pixel_bytes", pixel_bytes);
   params.set("least", least);
   params.set("most", most);
   const bool accumulates = emission.by_rows() && kernel.rows == TK_ROWS_ACCUMULATE;
   write_call(emission, accumulates ? "tkt_max_by_rows" : "tkt_pool", params, {1});
-}
-
-/// It returns the taps that meet the input, over all outputs.
-std::int64_t taps_inside(const WindowAxis& axis) {
-  std::int64_t taps = 0;
-  for (std::int64_t i = 0; i < axis.output; ++i) {
-    const std::int64_t start = i * axis.stride - axis.padding;
-    taps += std::min(start + axis.taps, axis.input) - std::max<std::int64_t>(start, 0);
-  }
-  return taps;
 }
 
 void count_pool(const Emission& emission, costs::Work& work) {
@@ -153,9 +138,8 @@ void count_pool(const Emission& emission, costs::Work& work) {
   const bool accumulates = emission.by_rows() && kernel.rows == TK_ROWS_ACCUMULATE;
   const std::int64_t rows = window.batches * window.rows.output;
   const std::int64_t pixels = rows * window.columns.output;
-  const std::int64_t window_rows = window.batches * taps_inside(window.rows);
-  const std::int64_t first_whole =
-      round_up(window.columns.padding, window.columns.stride) / window.columns.stride;
+  const std::int64_t window_rows = window.batches * all_taps_inside(window.rows);
+  const std::int64_t first_whole = inner_outputs(window.columns).first;
   const std::int64_t joined =
       std::max<std::int64_t>(whole_end(window.columns) - first_whole - 1, 0);
   if (unrolls_taps(emission, window)) {
@@ -180,7 +164,7 @@ void count_pool(const Emission& emission, costs::Work& work) {
       work.count(name, groups * pixels);
     }
     work.count(name + "_rows", groups * window_rows * window.columns.output);
-    work.count(name + "_taps", groups * window_rows * taps_inside(window.columns));
+    work.count(name + "_taps", groups * window_rows * all_taps_inside(window.columns));
   };
   const std::int64_t bytes = pooled_pixel_bytes(emission.op, window);
   if (kernel.name == "tkt_average_pool") {

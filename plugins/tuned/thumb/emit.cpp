@@ -51,7 +51,7 @@ class ThumbWriter {
     set_geometry(shape_.window, params_);
     if (shape_.form == Layer::Form::conv) params_.set("gathers", shape_.gathers ? 1 : 0);
     if (shape_.is_filter() || shape_.gathers) {
-      const Unpadded inner(shape_.window.columns);
+      const InnerOutputs inner = inner_outputs(shape_.window.columns);
       params_.set("window.first_inner", inner.first);
       params_.set("window.end_inner", inner.end);
     }

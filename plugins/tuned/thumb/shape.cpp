@@ -24,15 +24,7 @@ bool fits_the_room(const ThumbShape& shape, bool gathers) {
   return window_bytes(shape, gathers, 4) <= 4 * kRoomPointers;
 }
 
-std::int64_t outputs_within(std::int64_t reach, const WindowAxis& axis) {
-  return round_up(std::max<std::int64_t>(reach, 0), axis.stride) / axis.stride;
-}
-
 }  // namespace
-
-Unpadded::Unpadded(const WindowAxis& axis)
-    : first(outputs_within(axis.padding, axis)),
-      end(axis.output - outputs_within(axis.overhang(), axis)) {}
 
 ThumbShape::ThumbShape(const Layer& layer, const sdk::Operator& op, bool by_rows)
     : Layer(layer),

@@ -5,16 +5,6 @@
 
 namespace toolkit::plugins::tuned {
 
-/// Outputs [first, end) of an axis read no padding along it.
-struct Unpadded {
-  explicit Unpadded(const WindowAxis& axis);
-
-  std::int64_t first;
-  std::int64_t end;
-
-  std::int64_t count() const { return end > first ? end - first : 0; }
-};
-
 struct ThumbShape : Layer {
   ThumbShape(const Layer& layer, const sdk::Operator& op, bool by_rows);
 

@@ -32,7 +32,7 @@ void count_thumb(const Emission& emission, costs::Work& work) {
   const auto& [batches, window_rows, columns, inputs, channels] = shape.window;
   const std::int64_t rows = batches * window_rows.output;
   const std::int64_t pixels = rows * columns.output;
-  const std::int64_t inner = Unpadded(columns).count();
+  const std::int64_t inner = inner_outputs(columns).count();
   // After a ReLU, a negative sum is not rescaled.
   const bool rescales_all =
       emission.values.integer("activation_min") < emission.values.integer("output_offset");
@@ -46,7 +46,7 @@ void count_thumb(const Emission& emission, costs::Work& work) {
     work.count("window_rows", rows * window_rows.taps);
 
   if (shape.is_filter()) {
-    const std::int64_t inner_rows = batches * Unpadded(window_rows).count();
+    const std::int64_t inner_rows = batches * inner_outputs(window_rows).count();
     const std::int64_t aims = pixels - inner_rows * std::max<std::int64_t>(inner - 1, 0);
     work.count("products", pixels * channels * shape.products);
     work.count("unsigned_products", shape.is_signed ? 0 : pixels * channels * shape.products);

@@ -9,12 +9,8 @@
 namespace toolkit::plugins::tuned {
 namespace {
 
-bool is_dense_constant(const sdk::Tensor& tensor) {
-  return tensor.is_constant() && !tensor.is_sparse();
-}
-
 /// No sum can overflow, even when it is shifted left for a large factor.
-bool has_tame_arithmetic(const sdk::Operator& op, std::int64_t products) {
+bool sums_fit_32_bits(const sdk::Operator& op, std::int64_t products) {
   const auto scales = op.input(1).scales();
   if (scales.empty()) return false;
   const std::int64_t middle = op.input(1).type() == TK_UINT8 ? 128 : 0;
@@ -37,8 +33,8 @@ bool every_window_meets_input(const WindowAxis& axis) {
 }
 
 bool has_byte_constants(const sdk::Operator& op) {
-  return op.has_input(1) && op.input(1).type() == op.input(0).type() &&
-         is_dense_constant(op.input(1)) && (!op.has_input(2) || is_dense_constant(op.input(2)));
+  return op.has_input(1) && op.input(1).type() == op.input(0).type() && op.input(1).is_constant() &&
+         (!op.has_input(2) || op.input(2).is_constant());
 }
 
 }  // namespace
@@ -81,7 +77,7 @@ std::optional<Layer> byte_layer_of(const sdk::Operator& op) {
       {window.columns.input + window.columns.stride + window.columns.taps * window.columns.dilation,
        2 * window.input_channels});
   if (has_groups || reach > INT32_MAX || !every_window_meets_input(window.rows) ||
-      !every_window_meets_input(window.columns) || !has_tame_arithmetic(op, layer.products)) {
+      !every_window_meets_input(window.columns) || !sums_fit_32_bits(op, layer.products)) {
     return {};
   }
   return layer;
@@ -109,6 +105,13 @@ void set_geometry(const Window& window, Params& params) {
   params.set("window.rows", axis_text(window.rows));
   params.set("window.columns", axis_text(window.columns));
   params.set("window.input_channels", window.input_channels);
+}
+
+void set_window(const Window& window, Params& params) {
+  set_geometry(window, params);
+  const InnerOutputs inner = inner_outputs(window.columns);
+  params.set("window.first_inner", inner.first);
+  params.set("window.end_inner", inner.end);
 }
 
 }  // namespace toolkit::plugins::tuned

@@ -31,5 +31,7 @@ std::string axis_text(const WindowAxis& axis);
 
 /// It sets the geometry of the tkt_window `window`.
 void set_geometry(const Window& window, Params& params);
+/// It also sets its inner columns.
+void set_window(const Window& window, Params& params);
 
 }  // namespace toolkit::plugins::tuned

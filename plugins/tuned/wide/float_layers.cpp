@@ -15,8 +15,8 @@ namespace {
 /// Under the goal of size, a layer with fewer products in all is not worth the kernel's code.
 constexpr std::int64_t kLeastFloatWork = 4096;
 
-/// This is TKT_F32_WARY_PIXELS.
-constexpr std::int64_t kWaryPixels = 16;
+/// This is TKT_F32_SINGLE_PIXELS.
+constexpr std::int64_t kSinglePixels = 16;
 
 /// These two are as in tkt_f32.h.
 enum class RunForm { run, dilated, depthwise };
@@ -54,7 +54,7 @@ class FloatTiling {
   /// Only the loop for one pixel meets windows that the image's sides cut.
   std::int64_t unroll(std::int64_t pixels) const {
     const WindowAxis& columns = layer.window.columns;
-    const bool is_cut = pixels == 1 && inner_columns(columns).count() != columns.output;
+    const bool is_cut = pixels == 1 && inner_outputs(columns).count() != columns.output;
     const std::int64_t run = tap_inputs() * (form == RunForm::run && !is_cut ? columns.taps : 1);
     const std::int64_t most = pixels > 1 ? 4 : 8;
     // An unfused loop on Helium waits for its multiplier, however long it is.
@@ -105,7 +105,7 @@ std::string float_loop(const Emission& emission, const FloatTiling& tiling, std:
 
 std::string float_loops(const Emission& emission, const FloatTiling& tiling) {
   const WindowAxis& columns = tiling.layer.window.columns;
-  const std::int64_t inner = inner_columns(columns).count();
+  const std::int64_t inner = inner_outputs(columns).count();
   std::set sizes{std::min(inner, tiling.most_pixels()), inner % tiling.most_pixels()};
   if (inner != columns.output || may_trail_closely(emission, tiling)) sizes.insert(1);
   std::vector<std::string> names;
@@ -184,7 +184,7 @@ void emit_float_layer(const Emission& emission) {
     params.set("form", static_cast<std::int64_t>(tiling.form));
     params.set("output_step", 4 * window.output_channels);
     params.set("tap_bytes", tap_bytes);
-    params.set("is_wary", may_trail_closely(emission, tiling) ? 1 : 0);
+    params.set("checks_overlap", may_trail_closely(emission, tiling) ? 1 : 0);
     params.set("loops", float_loops(emission, tiling));
   }
   write_call(emission, function, params, {1, 2});
@@ -221,11 +221,11 @@ void count_float_blocks(const FloatTiling& tiling, std::int64_t pixels, std::int
 
 /// It returns how many inner pixels of an average row go one at a time, if the output trails the
 /// input as closely as it may. Plans mostly place it so.
-std::int64_t wary_pixels(const Emission& emission, const FloatTiling& tiling) {
+std::int64_t single_pixels(const Emission& emission, const FloatTiling& tiling) {
   if (!may_trail_closely(emission, tiling)) return 0;
   const auto& [batches, rows, columns, inputs, outputs] = tiling.layer.window;
   const auto trail = static_cast<std::int64_t>(emission.kernel.inputs.at(0).trail_distance) / 4;
-  const InnerColumns inner = inner_columns(columns);
+  const InnerOutputs inner = inner_outputs(columns);
   std::int64_t count = 0;
   for (std::int64_t y = 0; y < rows.output; ++y) {
     const std::int64_t top = std::max<std::int64_t>(y * rows.stride - rows.padding, 0);
@@ -256,13 +256,13 @@ void count_float_layer(const Emission& emission, costs::Work& work) {
     return;
   }
   if (tiling.form != RunForm::depthwise) work.kernel = "tkt_conv_f32";
-  const InnerColumns inner = inner_columns(columns);
+  const InnerOutputs inner = inner_outputs(columns);
   const std::int64_t most = tiling.most_pixels();
-  const std::int64_t wary = wary_pixels(emission, tiling);
-  const std::int64_t blocks = (inner.count() - wary) / most;
-  const std::int64_t rest = (inner.count() - wary) % most;
+  const std::int64_t singles = single_pixels(emission, tiling);
+  const std::int64_t blocks = (inner.count() - singles) / most;
+  const std::int64_t rest = (inner.count() - singles) % most;
   count_float_blocks(tiling, most, blocks, columns.taps, work);
-  count_float_blocks(tiling, 1, wary, columns.taps, work);
+  count_float_blocks(tiling, 1, singles, columns.taps, work);
   if (rest != 0) count_float_blocks(tiling, rest, 1, columns.taps, work);
   for (std::int64_t x = 0; x < columns.output; ++x) {
     if (x < inner.first || x >= inner.end)
@@ -272,8 +272,8 @@ void count_float_layer(const Emission& emission, costs::Work& work) {
   const std::int64_t results = all_rows * columns.output * tiling.groups * tiling.registers();
   const bool is_capped = ending == Ending::capped_relu || ending == Ending::clamped;
   work.count("rows", all_rows);
-  const std::int64_t inner_runs =
-      (blocks != 0 ? 1 : 0) + (rest != 0 ? 1 : 0) + round_up(wary, kWaryPixels) / kWaryPixels;
+  const std::int64_t inner_runs = (blocks != 0 ? 1 : 0) + (rest != 0 ? 1 : 0) +
+                                  round_up(singles, kSinglePixels) / kSinglePixels;
   work.count("runs", all_rows * (columns.output - inner.count() + inner_runs));
   work.count("results", results);
   work.count("floored_results", ending == Ending::linear ? 0 : results);

@@ -10,10 +10,6 @@ namespace {
 /// Offsets in the kernels reach a few times this.
 constexpr std::uint64_t kLargestOperand = 1U << 28U;
 
-bool is_plain_constant(const sdk::Tensor& tensor) {
-  return tensor.is_constant() && !tensor.is_sparse();
-}
-
 bool has_taps_in_every_window(const WindowAxis& axis) {
   const std::int64_t span = (axis.taps - 1) * axis.dilation + 1;
   return axis.padding < span && axis.overhang() < span && axis.dilation <= axis.input;
@@ -49,8 +45,8 @@ std::optional<Layer> wide_layer_of(const sdk::Operator& op, const Setting& setti
   const std::string_view name = op.name();
   if ((name != "CONV_2D" && name != "DEPTHWISE_CONV_2D" && name != "FULLY_CONNECTED") ||
       setting.instructions < InstructionSet::dsp || op.input(0).type() != features ||
-      op.input(1).type() != weights || !is_plain_constant(op.input(1)) ||
-      (op.has_input(2) && !is_plain_constant(op.input(2)))) {
+      op.input(1).type() != weights || !op.input(1).is_constant() ||
+      (op.has_input(2) && !op.input(2).is_constant())) {
     return {};
   }
   const Layer layer = simplified_layer(op);
@@ -79,31 +75,9 @@ Layer layer_to_emit(const Emission& emission) {
   return layer;
 }
 
-InnerColumns inner_columns(const WindowAxis& columns) {
-  const auto outputs_past = [&](std::int64_t reach) {
-    return round_up(std::max<std::int64_t>(reach, 0), columns.stride) / columns.stride;
-  };
-  return {outputs_past(columns.padding), columns.output - outputs_past(columns.overhang())};
-}
-
-std::int64_t taps_inside(const WindowAxis& axis, std::int64_t output) {
-  const std::int64_t start = output * axis.stride - axis.padding;
-  return std::min(axis.taps, (axis.input - 1 - start) / axis.dilation + 1) -
-         round_up(std::max<std::int64_t>(-start, 0), axis.dilation) / axis.dilation;
-}
-
-std::int64_t all_taps_inside(const WindowAxis& axis) {
-  std::int64_t taps = 0;
-  for (std::int64_t output = 0; output < axis.output; ++output) taps += taps_inside(axis, output);
-  return taps;
-}
-
 void set_window_in_bytes(Window window, std::int64_t element_bytes, Params& params) {
   window.input_channels *= element_bytes;
-  set_geometry(window, params);
-  const InnerColumns inner = inner_columns(window.columns);
-  params.set("window.first_inner", inner.first);
-  params.set("window.end_inner", inner.end);
+  set_window(window, params);
 }
 
 std::size_t weight_index(const Layer& layer, const sdk::Operator& op, std::int64_t channel,

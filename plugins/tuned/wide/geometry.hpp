@@ -21,22 +21,6 @@ std::optional<Layer> wide_layer_of(const sdk::Operator& op, const Setting& setti
 /// A dense layer that runs by rows has a tap for each row of its input.
 Layer layer_to_emit(const Emission& emission);
 
-/// These output columns read no padding at their sides.
-struct InnerColumns {
-  std::int64_t first;
-  std::int64_t end;
-
-  std::int64_t count() const { return end > first ? end - first : 0; }
-};
-
-InnerColumns inner_columns(const WindowAxis& columns);
-
-/// It counts the taps of one output that lie inside the input.
-std::int64_t taps_inside(const WindowAxis& axis, std::int64_t output);
-
-/// It adds them up over all outputs.
-std::int64_t all_taps_inside(const WindowAxis& axis);
-
 /// It sets the tkt_window `window`, with its channels in bytes.
 void set_window_in_bytes(Window window, std::int64_t element_bytes, Params& params);
 

@@ -104,7 +104,7 @@ std::string int16_loop(const Emission& emission, const Int16Tiling& tiling, cons
 
 void set_filter(const Emission& emission, const Int16Tiling& tiling, Params& params) {
   const Window& window = tiling.layer.window;
-  if (inner_columns(window.columns).count() != window.columns.output) {
+  if (inner_outputs(window.columns).count() != window.columns.output) {
     // Round sizes let layers share one table.
     const auto bytes = static_cast<std::size_t>(round_up(2 * tiling.padded_channels(), 128));
     params.set("window.blank", emission.out.table("blank", std::vector<std::int8_t>(bytes), 4));
@@ -218,7 +218,7 @@ void count_int16_filter(const Emission& emission, const Int16Tiling& tiling, cos
   const std::int64_t groups = tiling.padded_channels() / tiling.lanes();
   const std::int64_t row_taps = batches * all_taps_inside(rows) * columns.taps;
   const std::int64_t aims =
-      columns.output - std::max<std::int64_t>(inner_columns(columns).count() - 1, 0);
+      columns.output - std::max<std::int64_t>(inner_outputs(columns).count() - 1, 0);
   work.count("rows", batches * rows.output);
   work.count("aims", batches * rows.output * aims);
   work.count("aimed_taps", row_taps * aims);
@@ -232,7 +232,7 @@ void count_gathering(const Int16Tiling& tiling, costs::Work& work) {
   const auto& [batches, rows, columns, inputs, outputs] = tiling.layer.window;
   const std::int64_t images = tiling.layer.form == Layer::Form::conv ? batches : 0;
   const std::int64_t patches = images * rows.output * columns.output;
-  const std::int64_t whole = images * inner_columns(rows).count() * inner_columns(columns).count();
+  const std::int64_t whole = images * inner_outputs(rows).count() * inner_outputs(columns).count();
   const std::int64_t quick = columns.dilation == 1 ? whole : 0;
   const std::int64_t in_place = rows.taps == 1 ? quick : 0;
   const std::int64_t runs = columns.dilation == 1 ? columns.output : all_taps_inside(columns);

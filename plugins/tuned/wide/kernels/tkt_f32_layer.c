@@ -3,7 +3,7 @@
 #include "tkt_f32.h"
 
 /* Where a block would collide, so many pixels go one at a time before the next look. */
-enum { TKT_F32_WARY_PIXELS = 16 };
+enum { TKT_F32_SINGLE_PIXELS = 16 };
 enum { TKT_F32_MOST_PIXELS = 4 };
 
 typedef struct tkt_f32_layer_params {
@@ -17,7 +17,7 @@ typedef struct tkt_f32_layer_params {
   float least;
   float most;
   /* The output may trail the input by only what a pixel at a time needs. */
-  int32_t is_wary;
+  int32_t checks_overlap;
   tkt_f32_loop* loops[TKT_F32_MOST_PIXELS]; /* Some are NULL; the first is for one pixel. */
 } tkt_f32_layer_params;
 
@@ -29,14 +29,14 @@ TKT_INLINE int tkt_f32_collides(const tkt_f32_job* job, int32_t pixels, ptrdiff_
 
 /* It computes some of the next `count` pixels, and returns how many. */
 TKT_INLINE int32_t tkt_f32_run(const tkt_f32_layer_params* p, tkt_f32_job* job, int32_t count,
-                               int is_wary) {
+                               int checks_overlap) {
   int32_t pixels = tkt_min(count, TKT_F32_MOST_PIXELS);
   while (p->loops[pixels - 1] == NULL) --pixels;
   int32_t blocks = count / pixels;
-  if (is_wary && tkt_f32_collides(job, pixels, 0)) {
+  if (checks_overlap && tkt_f32_collides(job, pixels, 0)) {
     pixels = 1;
-    blocks = tkt_min(count, TKT_F32_WARY_PIXELS);
-  } else if (is_wary) {
+    blocks = tkt_min(count, TKT_F32_SINGLE_PIXELS);
+  } else if (checks_overlap) {
     while (tkt_f32_collides(job, pixels, blocks - 1)) blocks /= 2;
   }
   job->blocks = blocks;
@@ -49,7 +49,8 @@ TKT_KERNEL int tkt_f32_layer(const tkt_f32_layer_params* p, const tkp_call* call
   const int32_t end_row = tkp_end_row(call, w->rows.output);
   const int32_t pixel_bytes = w->input_channels;
   const int32_t filter_row = w->columns.taps * p->tap_bytes;
-  const int is_wary = p->is_wary && (uintptr_t)call->outputs->data <= (uintptr_t)call->inputs->data;
+  const int checks_overlap =
+      p->checks_overlap && (uintptr_t)call->outputs->data <= (uintptr_t)call->inputs->data;
   tkt_f32_job job;
   tkt_aim_descent(&job.descent, call->inputs, w->columns.input * pixel_bytes, w->rows.dilation);
   job.biases = p->biases;
@@ -80,7 +81,7 @@ TKT_KERNEL int tkt_f32_layer(const tkt_f32_layer_params* p, const tkp_call* call
         }
         job.row_skip = filter_row - columns.taps * p->tap_bytes;
         job.group_skip = job.row_skip + (w->rows.taps - rows.taps) * filter_row;
-        x += tkt_f32_run(p, &job, tkt_max(tkt_inner_pixels(w, x, INT32_MAX), 1), is_wary);
+        x += tkt_f32_run(p, &job, tkt_max(tkt_inner_pixels(w, x, INT32_MAX), 1), checks_overlap);
       }
     }
   }

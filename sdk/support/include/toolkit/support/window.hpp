@@ -41,4 +41,22 @@ struct Window {
 /// window.
 Window window_of(const sdk::Operator& op);
 
+/// It takes TRANSPOSE_CONV, whose axes are read the other way: input i adds to the outputs from
+/// i*stride - padding on.
+Window transposed_window_of(const sdk::Operator& op);
+
+/// It counts the taps of one output that lie inside the input.
+std::int64_t taps_inside(const WindowAxis& axis, std::int64_t output);
+/// It adds them up over all outputs.
+std::int64_t all_taps_inside(const WindowAxis& axis);
+
+/// Outputs [first, end) of an axis read no padding along it. `end` may lie below `first`.
+struct InnerOutputs {
+  std::int64_t first;
+  std::int64_t end;
+
+  std::int64_t count() const { return end > first ? end - first : 0; }
+};
+InnerOutputs inner_outputs(const WindowAxis& axis);
+
 }  // namespace toolkit::plugins

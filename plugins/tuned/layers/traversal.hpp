@@ -9,7 +9,7 @@ namespace toolkit::plugins::tuned {
 enum class Sweep { strip, tap, window };
 
 /// Its form and window are those that the kernel sees, which may be simpler than the operator's.
-struct Tour : Layer {
+struct Traversal : Layer {
   bool by_rows = false;
   bool pairs = false;  // There is scratch to widen two pixels.
   /// A depthwise filter takes runs of pixels by groups of channels. For that, a row of its output
@@ -24,9 +24,6 @@ struct Tour : Layer {
     return window.batches * window.rows.output * window.columns.output;
   }
   std::int64_t input_step() const { return window.columns.stride * window.input_channels; }
-  /// Output columns [first_inner, end_inner) read no padding at their sides.
-  std::int64_t first_inner() const;
-  std::int64_t end_inner() const;
 
   /// A pointwise layer's rows follow each other at the step of its pixels.
   bool is_one_run() const;
@@ -60,11 +57,11 @@ struct Tour : Layer {
   std::int64_t over_read() const;
 };
 
-Tour tour_of(const Layer& layer, const sdk::Operator& op, tk_goal goal, bool by_rows);
-Tour tour_of(const Emission& emission);
+Traversal traversal_of(const Layer& layer, const sdk::Operator& op, tk_goal goal, bool by_rows);
+Traversal traversal_of(const Emission& emission);
 
 /// It returns the name of the C function, and of its file.
-std::string function_of(const Tour& tour);
+std::string function_of(const Traversal& traversal);
 
 /// It tells whether the activation's range is narrower than the output's type.
 bool clamps(const Emission& emission);
