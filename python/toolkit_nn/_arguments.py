@@ -5,7 +5,7 @@ import io
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ def _is_path(value: object) -> bool:
     return isinstance(value, (str, os.PathLike))
 
 
-def _items(value: Any) -> list[Any]:
+def items_of(value: Any) -> list[Any]:
     is_one = isinstance(value, (str, bytes, bytearray, memoryview))
     return list(value) if isinstance(value, Sequence) and not is_one else [value]
 
@@ -80,7 +80,7 @@ def _model_path(call: Call, model: Model, number: str) -> str:
         return _lend(call, f"<model{number}>", bytes(model))
     if not _is_path(model):
         raise TypeError(f"a model is a path or the bytes of a file, not {type(model).__name__}")
-    return os.fspath(model)
+    return os.fsdecode(model)
 
 
 def _json_value(value: Any) -> object:
@@ -90,10 +90,12 @@ def _json_value(value: Any) -> object:
         return dict(value)
     if not _is_path(value):
         raise TypeError(f"a profile holds no value of type {type(value).__name__}")
-    return os.fspath(value)
+    return os.fsdecode(value)
 
 
 def _shape_text(shape: Any) -> str:
+    if not isinstance(shape, Iterable):
+        raise TypeError(f"a shape is text or a list of sizes, not {type(shape).__name__}")
     return shape if isinstance(shape, str) else "x".join(map(str, shape))
 
 
@@ -101,21 +103,22 @@ def _flag_values(call: Call, keyword: str, value: Any) -> list[Any]:
     if keyword == "input_shape":
         if isinstance(value, Mapping):
             return [f"{name}={_shape_text(shape)}" for name, shape in value.items()]
-        if isinstance(value, np.ndarray) or not any(map(_is_path, _items(value))):
+        if isinstance(value, np.ndarray) or not any(map(_is_path, items_of(value))):
             return [_shape_text(value)]
     if keyword == "input":
         # The command checks early that it replaces no input. Arrays are put in order later.
-        given = value.values() if isinstance(value, Mapping) else _items(value)
+        given = value.values() if isinstance(value, Mapping) else items_of(value)
         return [item if _is_path(item) else "<input>" for item in given]
     return [
         _lend(call, f"<plan {number}>", item._json) if isinstance(item, Plan) else item
-        for number, item in enumerate(_items(value), 1)
+        for number, item in enumerate(items_of(value), 1)
     ]
 
 
 def _add_flag(call: Call, keyword: str, value: Any) -> None:
     flag = keyword.rstrip("_").replace("_", "-")
-    if isinstance(value, (bool, np.bool_)):
+    # A truth value may also be what a model takes as its input.
+    if keyword != "input" and isinstance(value, (bool, np.bool_)):
         if value:
             call.add("switch", flag)
         elif keyword == "rewrite":
@@ -126,18 +129,18 @@ def _add_flag(call: Call, keyword: str, value: Any) -> None:
         for item in _flag_values(call, keyword, value):
             if not _is_path(item) and not isinstance(item, (int, float, np.number)):
                 raise TypeError(f"{keyword} takes no value of type {type(item).__name__}")
-            call.add("value", flag, c_text(os.fspath(item) if _is_path(item) else str(item)))
+            call.add("value", flag, c_text(os.fsdecode(item) if _is_path(item) else str(item)))
 
 
 def _input_paths(call: Call, inputs: Any, description: bytes, may_quantize: bool) -> list[str]:
-    given = inputs if isinstance(inputs, Mapping) else _items(inputs)
+    given = inputs if isinstance(inputs, Mapping) else items_of(inputs)
     if not isinstance(given, Mapping) and all(map(_is_path, given)):
-        return [os.fspath(path) for path in given]
+        return [os.fsdecode(path) for path in given]
     tensors = Tensors(description, "inputs")
     paths = []
     for position, value in enumerate(tensors.in_order(given)):
         if _is_path(value):
-            paths.append(os.fspath(value))
+            paths.append(os.fsdecode(value))
             continue
         array = checked_array(value, tensors.infos[position], may_quantize)
         file = io.BytesIO()

@@ -6,11 +6,11 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from toolkit_nn._arguments import call_command, checked_keywords
+from toolkit_nn._arguments import call_command, checked_keywords, items_of
 from toolkit_nn._native import text_of
 from toolkit_nn._options import (
     EmitOptions,
@@ -67,12 +67,11 @@ def emit(
     **options: Unpack[EmitOptions],
 ) -> Firmware:
     """Writes models as C into the folder `output`. `toolkit emit --help` lists the keywords."""
-    is_one = isinstance(model, (str, bytes, bytearray, memoryview))
-    models: Sequence[Any] = model if isinstance(model, Sequence) and not is_one else [model]
+    models = items_of(model)
     keywords = {**checked_keywords(options, EmitOptions), "output": output}
     results = call_command("emit", models, target_profile, keywords).results
     return Firmware(
-        files=tuple(Path(output, os.fsdecode(name)) for name in results["file"]),
+        files=tuple(Path(os.fsdecode(output), os.fsdecode(name)) for name in results["file"]),
         plans=tuple(Plan(results, index) for index in range(len(models))),
         summary=text_of(results["printed"][0]),
     )

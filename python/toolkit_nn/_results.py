@@ -118,7 +118,7 @@ class Plan(_Figures):
 
 def _save(path: FilePath, kind: str, content: bytes) -> None:
     call = Call()
-    call.add("operand", os.fspath(path))
+    call.add("operand", os.fsdecode(path))
     call.add("file", kind, content)
     call.run("save")
 

@@ -3,6 +3,7 @@
 import html
 import inspect
 import json
+import os
 import pickle
 import re
 import shutil
@@ -166,6 +167,7 @@ def test_a_plan_that_does_not_fit_comes_with_its_exception():
         ({"budget": False}, toolkit_nn.UsageError, "takes SIZE"),
         ({"budget": b"1"}, TypeError, "budget takes no value of type bytes"),
         ({"budget": [1, 2]}, toolkit_nn.UsageError, "takes one value"),
+        ({"input_shape": 5}, TypeError, "a shape is text or a list of sizes, not int"),
         ({"keep_inputs": "no"}, toolkit_nn.UsageError, "True or False"),
         ({"json": "plan\0.json"}, toolkit_nn.UsageError, "NUL"),
         ({"to": "--logits"}, toolkit_nn.Error, "'--logits'"),
@@ -321,3 +323,9 @@ def test_the_manuals_first_example_runs(tmp_path):
     ram_bytes = cli.plan(EXAMPLE, "stm32l4r5")["ram_bytes"]
     assert printed.split()[::2] == [str(ram_bytes), str(scores.argmax())]
     assert (tmp_path / "out" / "digits.c").exists()
+
+
+def test_a_path_may_come_from_a_folder_listed_in_bytes(tmp_path):
+    shutil.copy(EXAMPLE, tmp_path)
+    (entry,) = os.scandir(os.fsencode(tmp_path))
+    assert toolkit_nn.plan(entry, "mcu").to_dict() == toolkit_nn.plan(EXAMPLE, "mcu").to_dict()

@@ -272,3 +272,11 @@ def test_a_run_releases_the_gil():
     finally:
         sys.setswitchinterval(interval)
     assert finished_meanwhile < len(results) == 3
+
+
+@pytest.mark.parametrize("truth", [np.True_, np.False_])
+def test_a_truth_value_is_an_input_and_no_switch(truth):
+    graph = Subgraph([Tensor((), "bool")])
+    graph.outputs = [graph.add("LOGICAL_NOT", graph.inputs, Tensor((), "bool"))]
+    (result,) = toolkit_nn.run(Model([graph]).to_bytes(), "mcu", input=truth)
+    assert_same_bits(result, np.asarray(~truth))
