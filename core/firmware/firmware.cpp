@@ -183,7 +183,8 @@ const char* firmware_name_fault(const std::string& name) {
   if (lower == "m" || lower == "c") return "the C library has that name for the linker";
   if (kCMakeTargets.find(" " + name + " ") != std::string_view::npos)
     return "CMake keeps that name for a target of its own";
-  if (lower == "tk" || lower == "tkp" || lower.starts_with("tk_") || lower.starts_with("tkp_"))
+  const std::string prefix = lower.substr(0, lower.find('_'));
+  if (prefix == "tk" || prefix == "tkp" || prefix == "tkr" || prefix == "tkt")
     return "the emitted code keeps that prefix for itself";
   return nullptr;
 }

@@ -143,7 +143,9 @@ def test_a_section_cannot_leave_its_string(tmp_path):
     assert "section" in cli.toolkit(*arguments, exit_code=cli.BAD_INPUT).stderr
 
 
-@pytest.mark.parametrize("name", ["9lives", "my-net", "string", "tk_x", "test", "../up", ""])
+@pytest.mark.parametrize(
+    "name", ["9lives", "my-net", "string", "tk_x", "tkt_f32", "test", "../up", ""]
+)
 def test_a_name_that_c_cannot_take_is_refused(name, tmp_path):
     arguments = ["emit", EXAMPLE, "--target-profile", "mcu", "-o", tmp_path, "--name", name]
     cli.toolkit(*arguments, exit_code=cli.WRONG_USAGE)

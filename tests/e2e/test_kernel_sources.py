@@ -1,4 +1,4 @@
-"""A kernel's named sources suffice, with no other operator there to bring what is missing."""
+"""A kernel's named sources suffice alone, and take no name that a model may need."""
 
 import re
 
@@ -14,7 +14,7 @@ from support.custom_operators import custom_samples
 from support.model import Model, Subgraph, Tensor
 from support.network import Network
 from support.operator_samples import circle_samples, sample_operators
-from support.paths import ROOT
+from support.paths import EXAMPLE, ROOT
 from support.signal_operators import signal_samples
 
 AS_GIVEN = ["--strategy", "greedy-by-size"]
@@ -65,6 +65,26 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
         )
     )
     assert shipped == {path.name for path in (ROOT / "plugins/portable/kernels").rglob("*.c")}
+
+
+def test_kernels_leave_every_other_prefix_to_the_model():
+    """They share a C file with NAME_run, NAME_OK and the like."""
+    definition = re.compile(
+        r"^(?:#define |\} |(?:static|TK[PRT]_(?:API|APART|INLINE|KERNEL))\b[\w *]*?)(\w+)[(\[;]",
+        re.M,
+    )
+    names = {
+        name
+        for path in (ROOT / "plugins").glob("**/kernels/**/*.[ch]")
+        for name in definition.findall(path.read_text().replace("__attribute__(", ""))
+    }
+    assert {"tkp_fold_run", "tkp_sigmoid_samples", "tkr_conv", "tkt_f32_run"} <= names
+    assert [name for name in names if not re.match("tk[prt]_", name, re.I)] == []
+
+
+def test_a_model_may_have_the_name_of_a_kernels_helper(tmp_path):
+    cli.toolkit("emit", EXAMPLE, "--target-profile", "mcu", "-o", tmp_path, "--name", "fold")
+    emitted.call("gcc", *emitted.STRICT, "-fsyntax-only", tmp_path / "fold.c")
 
 
 def hybrid_samples():

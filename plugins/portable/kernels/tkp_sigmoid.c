@@ -1,7 +1,7 @@
 #include "tkp_sigmoid.h"
 
 /* About 65536 x sigmoid(i / 24). The figures are TFLite's, which no rounding of that reproduces. */
-static const uint16_t samples[256] = {
+static const uint16_t tkp_sigmoid_samples[256] = {
     32768, 33451, 34133, 34813, 35493, 36169, 36843, 37513, 38180, 38841, 39498, 40149, 40794,
     41432, 42064, 42688, 43304, 43912, 44511, 45102, 45683, 46255, 46817, 47369, 47911, 48443,
     48964, 49475, 49975, 50464, 50942, 51409, 51865, 52311, 52745, 53169, 53581, 53983, 54374,
@@ -24,20 +24,20 @@ static const uint16_t samples[256] = {
     65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65535};
 
 /* Interpolates at |x| / 2^bits, and keeps `bits` more bits. */
-static int32_t sample_at(int32_t x, int bits, int32_t past_the_end) {
+static int32_t tkp_sample_at(int32_t x, int bits, int32_t past_the_end) {
   const uint32_t distance = x < 0 ? 0 - (uint32_t)x : (uint32_t)x;
   if (distance >> bits >= 255) return past_the_end << bits;
-  const uint16_t* below = samples + (distance >> bits);
+  const uint16_t* below = tkp_sigmoid_samples + (distance >> bits);
   return (below[0] << bits) + (int32_t)(distance & ((1U << bits) - 1)) * (below[1] - below[0]);
 }
 
 int32_t tkp_sigmoid_q15(int32_t x) {
-  const int32_t upper = (sample_at(x, 9, 65534) + (1 << 9)) >> 10;
+  const int32_t upper = (tkp_sample_at(x, 9, 65534) + (1 << 9)) >> 10;
   return x >= 0 ? upper : 32768 - upper;
 }
 
 /* tanh(x) = 2 sigmoid(2x) - 1 */
 int32_t tkp_tanh_q15(int32_t x) {
-  const int32_t upper = ((sample_at(x, 8, 65535) + (1 << 7)) >> 8) - 32768;
+  const int32_t upper = ((tkp_sample_at(x, 8, 65535) + (1 << 7)) >> 8) - 32768;
   return x >= 0 ? upper : -upper;
 }

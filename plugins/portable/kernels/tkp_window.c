@@ -8,7 +8,7 @@ typedef struct tkp_taps {
   int32_t input; /* what the first one reads */
 } tkp_taps;
 
-TKP_INLINE tkp_taps taps_inside(const tkp_window_axis* axis, int32_t output) {
+TKP_INLINE tkp_taps tkp_taps_inside(const tkp_window_axis* axis, int32_t output) {
   tkp_taps taps = {0, axis->taps, output * axis->stride - axis->padding};
   if (taps.input < 0) {
     taps.first = (axis->dilation - 1 - taps.input) / axis->dilation;
@@ -31,7 +31,7 @@ int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function
   const int32_t end_row = tkp_end_row(call, window->rows.output);
   for (int32_t batch = 0; batch < window->batches; ++batch) {
     for (int32_t y = call->first_row; y < end_row; ++y) {
-      const tkp_taps rows = taps_inside(&window->rows, y);
+      const tkp_taps rows = tkp_taps_inside(&window->rows, y);
       const int32_t top =
           rows.count != 0 ? batch * window->rows.input + rows.input : call->inputs->first_row;
       tkp_patch patch = tkp_patch_at(call->inputs, top, input_row);
@@ -39,7 +39,7 @@ int tkp_slide(const tkp_window* window, size_t element_bytes, tkp_pixel_function
       char* output = (char*)tkp_row(call->outputs, batch * window->rows.output + y, output_row);
       patch.row_step *= (size_t)window->rows.dilation;
       for (int32_t x = 0; x < window->columns.output; ++x, output += output_pixel) {
-        const tkp_taps columns = taps_inside(&window->columns, x);
+        const tkp_taps columns = tkp_taps_inside(&window->columns, x);
         patch.data = left + (size_t)columns.input * input_pixel;
         patch.rows = columns.count != 0 ? rows.count : 0;
         patch.columns = columns.count;

@@ -1,38 +1,39 @@
 #include "tkp_levels.h"
 
 /* A pixel's function gets this in place of the parameters. */
-typedef struct hybrid_image {
+typedef struct tkp_hybrid_image {
   const tkp_hybrid_conv_params* p;
   const tkp_call* call;
   tkp_range range;
-} hybrid_image;
+} tkp_hybrid_image;
 
-TKP_INLINE int32_t image_floats(const tkp_window* window) {
+TKP_INLINE int32_t tkp_image_floats(const tkp_window* window) {
   return window->rows.input * window->columns.input * window->input_channels;
 }
 
 /* An image's range is known before any of its outputs is written. */
-TKP_APART int slide_by_images(const tkp_hybrid_conv_params* p, const tkp_call* call,
-                              tkp_pixel_function* pixel) {
+TKP_APART int tkp_slide_by_images(const tkp_hybrid_conv_params* p, const tkp_call* call,
+                                  tkp_pixel_function* pixel) {
   tkp_window window = p->window;
   tkp_operand input = call->inputs[0];
   tkp_operand output = call->outputs[0];
   const tkp_call one = {&input, &output, NULL, NULL, 0, 0};
   window.batches = 1;
   for (int32_t batch = 0; batch < p->window.batches; ++batch) {
-    const hybrid_image image = {p, call,
-                                tkp_range_of((const float*)input.data, 1, image_floats(&window),
-                                             p->weighting.is_asymmetric)};
+    const tkp_hybrid_image image = {
+        p, call,
+        tkp_range_of((const float*)input.data, 1, tkp_image_floats(&window),
+                     p->weighting.is_asymmetric)};
     tkp_slide(&window, sizeof(float), pixel, &image, &one);
-    input.data = (float*)input.data + image_floats(&window);
+    input.data = (float*)input.data + tkp_image_floats(&window);
     output.data = (float*)output.data +
                   (ptrdiff_t)window.rows.output * window.columns.output * window.output_channels;
   }
   return 0;
 }
 
-TKP_INLINE tkp_sums group_sums(const tkp_hybrid_conv_params* p, const tkp_call* call,
-                               tkp_slot* slots) {
+TKP_INLINE tkp_sums tkp_group_sums(const tkp_hybrid_conv_params* p, const tkp_call* call,
+                                   tkp_slot* slots) {
   const tkp_sums sums = {call->inputs[1].data,
                          p->weighting.is_packed,
                          p->window.rows.taps * p->window.columns.taps * p->group_inputs,
@@ -43,15 +44,15 @@ TKP_INLINE tkp_sums group_sums(const tkp_hybrid_conv_params* p, const tkp_call* 
   return sums;
 }
 
-static void hybrid_conv_pixel(const void* context, const tkp_call* one, const tkp_patch* patch,
-                              void* output) {
-  const hybrid_image* image = (const hybrid_image*)context;
+static void tkp_hybrid_conv_pixel(const void* context, const tkp_call* one, const tkp_patch* patch,
+                                  void* output) {
+  const tkp_hybrid_image* image = (const tkp_hybrid_image*)context;
   const tkp_hybrid_conv_params* p = image->p;
   const tkp_window* window = &p->window;
   const int32_t input_step = window->columns.dilation * window->input_channels;
   /* Neighbouring taps are one run where they are contiguous in the image too. */
   const int32_t joined = input_step == p->group_inputs ? patch->columns : 1;
-  tkp_sums sums = group_sums(p, image->call, (tkp_slot*)output);
+  tkp_sums sums = tkp_group_sums(p, image->call, (tkp_slot*)output);
   int32_t filter = patch->first_tap * p->group_inputs;
   (void)one;
   for (int32_t input = 0; input < window->input_channels; input += p->group_inputs) {
@@ -73,11 +74,11 @@ static void hybrid_conv_pixel(const void* context, const tkp_call* one, const tk
 }
 
 int tkp_hybrid_conv(const tkp_hybrid_conv_params* p, const tkp_call* call) {
-  return slide_by_images(p, call, hybrid_conv_pixel);
+  return tkp_slide_by_images(p, call, tkp_hybrid_conv_pixel);
 }
 
-TKP_INLINE void add_depthwise_tap(tkp_kind kind, const hybrid_image* image, const float* pixel,
-                                  int32_t first, tkp_slot* slots) {
+TKP_INLINE void tkp_add_depthwise_tap(tkp_kind kind, const tkp_hybrid_image* image,
+                                      const float* pixel, int32_t first, tkp_slot* slots) {
   const void* weights = image->call->inputs[1].data;
   const tkp_range range = image->range;
   const int32_t inputs = image->p->window.input_channels;
@@ -89,9 +90,9 @@ TKP_INLINE void add_depthwise_tap(tkp_kind kind, const hybrid_image* image, cons
   }
 }
 
-static void hybrid_depthwise_pixel(const void* context, const tkp_call* one, const tkp_patch* patch,
-                                   void* output) {
-  const hybrid_image* image = (const hybrid_image*)context;
+static void tkp_hybrid_depthwise_pixel(const void* context, const tkp_call* one,
+                                       const tkp_patch* patch, void* output) {
+  const tkp_hybrid_image* image = (const tkp_hybrid_image*)context;
   const tkp_window* window = &image->p->window;
   const ptrdiff_t input_step = (ptrdiff_t)window->columns.dilation * window->input_channels;
   tkp_slot* slots = (tkp_slot*)output;
@@ -104,9 +105,9 @@ static void hybrid_depthwise_pixel(const void* context, const tkp_call* one, con
       const int32_t first =
           (patch->first_tap + y * window->columns.taps + x) * window->output_channels;
       if (image->p->weighting.is_packed) {
-        add_depthwise_tap(TKP_KIND_S4, image, pixel, first, slots);
+        tkp_add_depthwise_tap(TKP_KIND_S4, image, pixel, first, slots);
       } else {
-        add_depthwise_tap(TKP_KIND_S8, image, pixel, first, slots);
+        tkp_add_depthwise_tap(TKP_KIND_S8, image, pixel, first, slots);
       }
     }
   }
@@ -115,11 +116,11 @@ static void hybrid_depthwise_pixel(const void* context, const tkp_call* one, con
 }
 
 int tkp_hybrid_depthwise(const tkp_hybrid_conv_params* p, const tkp_call* call) {
-  return slide_by_images(p, call, hybrid_depthwise_pixel);
+  return tkp_slide_by_images(p, call, tkp_hybrid_depthwise_pixel);
 }
 
-TKP_INLINE void add_sources(const tkp_window* window, const tkp_sums* sums, const tkp_range* range,
-                            const float* image, int32_t y, int32_t x) {
+TKP_INLINE void tkp_add_sources(const tkp_window* window, const tkp_sums* sums,
+                                const tkp_range* range, const float* image, int32_t y, int32_t x) {
   const int32_t depth = window->input_channels;
   for (int32_t i = 0; i < window->rows.taps; ++i) {
     const int32_t row = tkp_transposed_source(&window->rows, y, i);
@@ -135,14 +136,14 @@ TKP_INLINE void add_sources(const tkp_window* window, const tkp_sums* sums, cons
 int tkp_hybrid_transpose_conv(const tkp_hybrid_conv_params* p, const tkp_call* call) {
   const tkp_window* window = &p->window;
   const float* image = (const float*)call->inputs[2].data;
-  tkp_sums sums = group_sums(p, call, (tkp_slot*)call->outputs->data);
-  for (int32_t batch = 0; batch < window->batches; ++batch, image += image_floats(window)) {
+  tkp_sums sums = tkp_group_sums(p, call, (tkp_slot*)call->outputs->data);
+  for (int32_t batch = 0; batch < window->batches; ++batch, image += tkp_image_floats(window)) {
     const tkp_range range =
-        tkp_range_of(image, 1, image_floats(window), p->weighting.is_asymmetric);
+        tkp_range_of(image, 1, tkp_image_floats(window), p->weighting.is_asymmetric);
     for (int32_t y = 0; y < window->rows.output; ++y) {
       for (int32_t x = 0; x < window->columns.output; ++x, sums.slots += sums.units) {
         tkp_clear_sums(&sums);
-        add_sources(window, &sums, &range, image, y, x);
+        tkp_add_sources(window, &sums, &range, image, y, x);
         tkp_finish_sums(&p->weighting, call, range.scale, sums.slots, sums.units);
       }
     }

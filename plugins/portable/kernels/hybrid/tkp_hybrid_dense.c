@@ -1,8 +1,9 @@
 #include "tkp_levels.h"
 
 /* It computes one row of outputs from one row of inputs. */
-TKP_APART void hybrid_row(const tkp_hybrid_weighting* q, const tkp_call* call, const tkp_sums* sums,
-                          int32_t first, const float* x, int32_t step, int32_t depth) {
+TKP_APART void tkp_hybrid_row(const tkp_hybrid_weighting* q, const tkp_call* call,
+                              const tkp_sums* sums, int32_t first, const float* x, int32_t step,
+                              int32_t depth) {
   const tkp_range range = tkp_range_of(x, step, depth, q->is_asymmetric);
   tkp_clear_sums(sums);
   tkp_add_products(sums, first, &range, x, step, depth);
@@ -19,7 +20,7 @@ int tkp_hybrid_dense(const tkp_hybrid_dense_params* p, const tkp_call* call) {
                    (tkp_slot*)call->outputs->data,
                    1};
   for (int32_t batch = 0; batch < p->batches; ++batch, x += p->depth, sums.slots += p->units)
-    hybrid_row(&p->weighting, call, &sums, 0, x, 1, p->depth);
+    tkp_hybrid_row(&p->weighting, call, &sums, 0, x, 1, p->depth);
   return 0;
 }
 
@@ -36,8 +37,8 @@ int tkp_hybrid_matmul(const tkp_hybrid_matmul_params* p, const tkp_call* call) {
         (const float*)call->inputs[0].data + tkp_matrix_start(p->batches, &p->left, batch);
     const int32_t right = tkp_matrix_start(p->batches, &p->right, batch);
     for (ptrdiff_t row = 0; row < p->rows; ++row, sums.slots += p->columns) {
-      hybrid_row(&p->weighting, call, &sums, right, left + row * p->left.line_step,
-                 p->left.depth_step, p->depth);
+      tkp_hybrid_row(&p->weighting, call, &sums, right, left + row * p->left.line_step,
+                     p->left.depth_step, p->depth);
     }
   }
   return 0;

@@ -42,8 +42,8 @@ void tkp_clear_sums(const tkp_sums* sums) {
 }
 
 /* It takes four units at a time, and returns the first that is left over. */
-TKP_INLINE int32_t add_to_lanes(const tkp_sums* sums, int32_t first, tkp_run levels,
-                                int32_t count) {
+TKP_INLINE int32_t tkp_add_to_lanes(const tkp_sums* sums, int32_t first, tkp_run levels,
+                                    int32_t count) {
   const ptrdiff_t step = sums->slot_step;
   int32_t unit = 0;
   for (; sums->units - unit >= TKP_LANES; unit += TKP_LANES) {
@@ -59,8 +59,8 @@ TKP_INLINE int32_t add_to_lanes(const tkp_sums* sums, int32_t first, tkp_run lev
   return unit;
 }
 
-TKP_INLINE void add_to_units(tkp_kind kind, const tkp_sums* sums, int32_t unit, int32_t first,
-                             tkp_run levels, int32_t count) {
+TKP_INLINE void tkp_add_to_units(tkp_kind kind, const tkp_sums* sums, int32_t unit, int32_t first,
+                                 tkp_run levels, int32_t count) {
   for (; unit < sums->units; ++unit) {
     tkp_slot* slot = sums->slots + (ptrdiff_t)unit * sums->slot_step;
     const tkp_total before = {0, slot->sum, 0};
@@ -79,10 +79,11 @@ void tkp_add_products(const tkp_sums* sums, int32_t first, const tkp_range* rang
     tkp_store_levels(range, x + (ptrdiff_t)done * step, step, length, stored);
     const tkp_run levels = tkp_run_at(TKP_KIND_S8, stored, 0, 1, -range->zero_point);
     if (sums->is_packed) {
-      add_to_units(TKP_KIND_S4, sums, 0, start, levels, length);
+      tkp_add_to_units(TKP_KIND_S4, sums, 0, start, levels, length);
     } else {
-      const int32_t unit = sums->depth_step == 1 ? add_to_lanes(sums, start, levels, length) : 0;
-      add_to_units(TKP_KIND_S8, sums, unit, start, levels, length);
+      const int32_t unit =
+          sums->depth_step == 1 ? tkp_add_to_lanes(sums, start, levels, length) : 0;
+      tkp_add_to_units(TKP_KIND_S8, sums, unit, start, levels, length);
     }
   }
 }

@@ -1,20 +1,20 @@
 #include "tkp_products.h"
 
 /* This is one row of a patch, as runs that are contiguous in both the image and the filter. */
-typedef struct conv_runs {
+typedef struct tkp_conv_runs {
   int32_t count;
   int32_t length;
   int32_t input_step;
   int32_t filter_row; /* A row of the filter has this many elements. */
   int32_t filter_size;
-} conv_runs;
+} tkp_conv_runs;
 
-TKP_INLINE conv_runs runs_of(const tkp_conv_params* p, const tkp_patch* patch) {
+TKP_INLINE tkp_conv_runs tkp_runs_of(const tkp_conv_params* p, const tkp_patch* patch) {
   const tkp_window* window = &p->window;
   const int32_t filter_row = window->columns.taps * p->group_inputs;
-  conv_runs runs = {patch->columns, p->group_inputs,
-                    window->columns.dilation * window->input_channels, filter_row,
-                    window->rows.taps * filter_row};
+  tkp_conv_runs runs = {patch->columns, p->group_inputs,
+                        window->columns.dilation * window->input_channels, filter_row,
+                        window->rows.taps * filter_row};
   if (runs.input_step == runs.length) {
     runs.length *= runs.count;
     runs.count = 1;
@@ -23,10 +23,10 @@ TKP_INLINE conv_runs runs_of(const tkp_conv_params* p, const tkp_patch* patch) {
 }
 
 /* `first_input` is the first channel of the group that `channel` belongs to. */
-TKP_INLINE void conv_channel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
-                             const tkp_patch* patch, int32_t first_input, int32_t channel,
-                             void* output) {
-  const conv_runs runs = runs_of(p, patch);
+TKP_INLINE void tkp_conv_channel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
+                                 const tkp_patch* patch, int32_t first_input, int32_t channel,
+                                 void* output) {
+  const tkp_conv_runs runs = tkp_runs_of(p, patch);
   const tkp_bias bias = tkp_patch_bias(p, call, patch);
   const int32_t filter = channel * runs.filter_size + patch->first_tap * p->group_inputs;
   tkp_total total = {0, 0, 0};
@@ -47,10 +47,10 @@ TKP_INLINE void conv_channel(tkp_kind kind, const tkp_conv_params* p, const tkp_
 
 /* It computes channels [channel, end) of one group, four at a time. It returns the first that is
  * left over. */
-TKP_INLINE int32_t conv_lanes(const tkp_conv_params* p, const tkp_call* call,
-                              const tkp_patch* patch, int32_t first_input, int32_t channel,
-                              int32_t end, int8_t* output) {
-  const conv_runs runs = runs_of(p, patch);
+TKP_INLINE int32_t tkp_conv_lanes(const tkp_conv_params* p, const tkp_call* call,
+                                  const tkp_patch* patch, int32_t first_input, int32_t channel,
+                                  int32_t end, int8_t* output) {
+  const tkp_conv_runs runs = tkp_runs_of(p, patch);
   const tkp_bias bias = tkp_patch_bias(p, call, patch);
   const int8_t* const image = (const int8_t*)patch->data + first_input;
   const int8_t* const weights = (const int8_t*)tkp_element(TKP_KIND_S8, call->inputs[1].data,
@@ -76,25 +76,25 @@ TKP_INLINE int32_t conv_lanes(const tkp_conv_params* p, const tkp_call* call,
   return channel;
 }
 
-TKP_INLINE void conv_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
-                           const tkp_patch* patch, void* output) {
+TKP_INLINE void tkp_conv_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
+                               const tkp_patch* patch, void* output) {
   int32_t channel = 0;
   for (int32_t input = 0; input < p->window.input_channels; input += p->group_inputs) {
     const int32_t end = channel + p->group_outputs;
     if (kind == TKP_KIND_S8)
-      channel = conv_lanes(p, call, patch, input, channel, end, (int8_t*)output);
-    for (; channel < end; ++channel) conv_channel(kind, p, call, patch, input, channel, output);
+      channel = tkp_conv_lanes(p, call, patch, input, channel, end, (int8_t*)output);
+    for (; channel < end; ++channel) tkp_conv_channel(kind, p, call, patch, input, channel, output);
   }
 }
 
-TKP_SLIDING_KERNEL(tkp_conv_f32, tkp_conv_params, conv_pixel, TKP_KIND_F32)
-TKP_SLIDING_KERNEL(tkp_conv_s8, tkp_conv_params, conv_pixel, TKP_KIND_S8)
-TKP_SLIDING_KERNEL(tkp_conv_u8, tkp_conv_params, conv_pixel, TKP_KIND_U8)
-TKP_SLIDING_KERNEL(tkp_conv_s16, tkp_conv_params, conv_pixel, TKP_KIND_S16)
-TKP_SLIDING_KERNEL(tkp_conv_s16_wide, tkp_conv_params, conv_pixel, TKP_KIND_S16_WIDE)
-TKP_SLIDING_KERNEL(tkp_conv_s8_by_s4, tkp_conv_params, conv_pixel,
+TKP_SLIDING_KERNEL(tkp_conv_f32, tkp_conv_params, tkp_conv_pixel, TKP_KIND_F32)
+TKP_SLIDING_KERNEL(tkp_conv_s8, tkp_conv_params, tkp_conv_pixel, TKP_KIND_S8)
+TKP_SLIDING_KERNEL(tkp_conv_u8, tkp_conv_params, tkp_conv_pixel, TKP_KIND_U8)
+TKP_SLIDING_KERNEL(tkp_conv_s16, tkp_conv_params, tkp_conv_pixel, TKP_KIND_S16)
+TKP_SLIDING_KERNEL(tkp_conv_s16_wide, tkp_conv_params, tkp_conv_pixel, TKP_KIND_S16_WIDE)
+TKP_SLIDING_KERNEL(tkp_conv_s8_by_s4, tkp_conv_params, tkp_conv_pixel,
                    TKP_KIND_WITH(TKP_KIND_S8, TKP_WEIGHTS_S4))
-TKP_SLIDING_KERNEL(tkp_conv_s16_by_s4, tkp_conv_params, conv_pixel,
+TKP_SLIDING_KERNEL(tkp_conv_s16_by_s4, tkp_conv_params, tkp_conv_pixel,
                    TKP_KIND_WITH(TKP_KIND_S16, TKP_WEIGHTS_S4))
-TKP_SLIDING_KERNEL(tkp_conv_s16_wide_by_s4, tkp_conv_params, conv_pixel,
+TKP_SLIDING_KERNEL(tkp_conv_s16_wide_by_s4, tkp_conv_params, tkp_conv_pixel,
                    TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S4))

@@ -2,16 +2,16 @@
 
 /* This is what one call takes in of one batch: `rows` runs of `columns` elements. Sums wait in the
  * accumulator between calls. */
-typedef struct dense_part {
+typedef struct tkp_dense_part {
   tkp_patch patch;
   const void* earlier; /* These are the sums so far, or NULL. */
   int is_last;
-} dense_part;
+} tkp_dense_part;
 
-TKP_INLINE dense_part part_of(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call,
-                              int32_t batch) {
+TKP_INLINE tkp_dense_part tkp_part_of(tkp_kind kind, const tkp_dense_params* p,
+                                      const tkp_call* call, int32_t batch) {
   const int32_t length = call->end_row != 0 ? p->row_size : p->depth;
-  dense_part part;
+  tkp_dense_part part;
   part.patch =
       tkp_patch_at(call->inputs, batch + call->first_row, (size_t)length * tkp_kind_bytes(kind));
   part.patch.rows = tkp_end_row(call, 1) - call->first_row;
@@ -22,8 +22,8 @@ TKP_INLINE dense_part part_of(tkp_kind kind, const tkp_dense_params* p, const tk
   return part;
 }
 
-TKP_INLINE void dense_unit(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call,
-                           const dense_part* part, int32_t unit, void* output) {
+TKP_INLINE void tkp_dense_unit(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call,
+                               const tkp_dense_part* part, int32_t unit, void* output) {
   const tkp_patch* patch = &part->patch;
   const tkp_bias bias = tkp_bias_of(&p->weighting, call, 1);
   tkp_total total = {0, 0, 0};
@@ -44,7 +44,8 @@ TKP_INLINE void dense_unit(tkp_kind kind, const tkp_dense_params* p, const tkp_c
 }
 
 /* It returns what the filter's offset adds to every unit's sum. */
-static uint32_t filter_offset_term(const tkp_weighting* q, const tkp_patch* patch, int32_t offset) {
+static uint32_t tkp_filter_offset_term(const tkp_weighting* q, const tkp_patch* patch,
+                                       int32_t offset) {
   uint32_t sum = 0;
   size_t row = patch->first_row;
   if (q->filter_offset == 0) return 0;
@@ -56,11 +57,11 @@ static uint32_t filter_offset_term(const tkp_weighting* q, const tkp_patch* patc
 }
 
 /* It computes four units at a time, and returns the first that is left over. */
-static int32_t dense_lanes(const tkp_dense_params* p, const tkp_call* call, const dense_part* part,
-                           int8_t* output) {
+static int32_t tkp_dense_lanes(const tkp_dense_params* p, const tkp_call* call,
+                               const tkp_dense_part* part, int8_t* output) {
   const tkp_patch* patch = &part->patch;
   const tkp_bias bias = tkp_bias_of(&p->weighting, call, 1);
-  const uint32_t shared = filter_offset_term(&p->weighting, patch, bias.input_offset);
+  const uint32_t shared = tkp_filter_offset_term(&p->weighting, patch, bias.input_offset);
   const int32_t end = p->units - p->units % TKP_LANES;
   for (int32_t unit = 0; unit < end; unit += TKP_LANES) {
     const int8_t* const weights = (const int8_t*)tkp_element(TKP_KIND_S8, call->inputs[1].data,
@@ -81,28 +82,28 @@ static int32_t dense_lanes(const tkp_dense_params* p, const tkp_call* call, cons
   return end;
 }
 
-TKP_INLINE void dense(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call) {
+TKP_INLINE void tkp_dense_batches(tkp_kind kind, const tkp_dense_params* p, const tkp_call* call) {
   for (int32_t batch = 0; batch < p->batches; ++batch) {
-    const dense_part part = part_of(kind, p, call, batch);
+    const tkp_dense_part part = tkp_part_of(kind, p, call, batch);
     void* output =
         (char*)call->outputs->data + (size_t)batch * (size_t)p->units * tkp_kind_bytes(kind);
-    int32_t unit = kind == TKP_KIND_S8 ? dense_lanes(p, call, &part, (int8_t*)output) : 0;
-    for (; unit < p->units; ++unit) dense_unit(kind, p, call, &part, unit, output);
+    int32_t unit = kind == TKP_KIND_S8 ? tkp_dense_lanes(p, call, &part, (int8_t*)output) : 0;
+    for (; unit < p->units; ++unit) tkp_dense_unit(kind, p, call, &part, unit, output);
   }
 }
 
-TKP_TYPED_KERNEL(tkp_dense_f32, tkp_dense_params, dense, TKP_KIND_F32)
-TKP_TYPED_KERNEL(tkp_dense_s8, tkp_dense_params, dense, TKP_KIND_S8)
-TKP_TYPED_KERNEL(tkp_dense_u8, tkp_dense_params, dense, TKP_KIND_U8)
-TKP_TYPED_KERNEL(tkp_dense_s16, tkp_dense_params, dense, TKP_KIND_S16)
-TKP_TYPED_KERNEL(tkp_dense_s16_wide, tkp_dense_params, dense, TKP_KIND_S16_WIDE)
-TKP_TYPED_KERNEL(tkp_dense_s8_by_s4, tkp_dense_params, dense,
+TKP_TYPED_KERNEL(tkp_dense_f32, tkp_dense_params, tkp_dense_batches, TKP_KIND_F32)
+TKP_TYPED_KERNEL(tkp_dense_s8, tkp_dense_params, tkp_dense_batches, TKP_KIND_S8)
+TKP_TYPED_KERNEL(tkp_dense_u8, tkp_dense_params, tkp_dense_batches, TKP_KIND_U8)
+TKP_TYPED_KERNEL(tkp_dense_s16, tkp_dense_params, tkp_dense_batches, TKP_KIND_S16)
+TKP_TYPED_KERNEL(tkp_dense_s16_wide, tkp_dense_params, tkp_dense_batches, TKP_KIND_S16_WIDE)
+TKP_TYPED_KERNEL(tkp_dense_s8_by_s4, tkp_dense_params, tkp_dense_batches,
                  TKP_KIND_WITH(TKP_KIND_S8, TKP_WEIGHTS_S4))
-TKP_TYPED_KERNEL(tkp_dense_s16_by_s4, tkp_dense_params, dense,
+TKP_TYPED_KERNEL(tkp_dense_s16_by_s4, tkp_dense_params, tkp_dense_batches,
                  TKP_KIND_WITH(TKP_KIND_S16, TKP_WEIGHTS_S4))
-TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s4, tkp_dense_params, dense,
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s4, tkp_dense_params, tkp_dense_batches,
                  TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S4))
-TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16, tkp_dense_params, dense,
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16, tkp_dense_params, tkp_dense_batches,
                  TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S16))
-TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16_plus_s32, tkp_dense_params, dense,
+TKP_TYPED_KERNEL(tkp_dense_s16_wide_by_s16_plus_s32, tkp_dense_params, tkp_dense_batches,
                  TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S16 | TKP_BIAS_S32))

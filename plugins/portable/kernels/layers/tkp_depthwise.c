@@ -1,7 +1,7 @@
 #include "tkp_products.h"
 
-TKP_INLINE void depthwise_channel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
-                                  const tkp_patch* patch, int32_t channel, void* output) {
+TKP_INLINE void tkp_depthwise_channel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
+                                      const tkp_patch* patch, int32_t channel, void* output) {
   const tkp_window* window = &p->window;
   const tkp_bias bias = tkp_patch_bias(p, call, patch);
   const int32_t input = channel / p->group_outputs;
@@ -23,9 +23,9 @@ TKP_INLINE void depthwise_channel(tkp_kind kind, const tkp_conv_params* p, const
 
 /* It computes four channels at a time, and returns the first that is left over. They read four
  * neighbouring input channels if `spread` is 1, and all the same one if it is 0. */
-TKP_INLINE int32_t depthwise_lanes(const tkp_conv_params* p, const tkp_call* call,
-                                   const tkp_patch* patch, const void* bias, int32_t offset,
-                                   ptrdiff_t spread, int8_t* output) {
+TKP_INLINE int32_t tkp_depthwise_lanes(const tkp_conv_params* p, const tkp_call* call,
+                                       const tkp_patch* patch, const void* bias, int32_t offset,
+                                       ptrdiff_t spread, int8_t* output) {
   const tkp_window* window = &p->window;
   const int32_t channels = window->output_channels;
   const ptrdiff_t input_step = (ptrdiff_t)window->columns.dilation * window->input_channels;
@@ -61,33 +61,33 @@ TKP_INLINE int32_t depthwise_lanes(const tkp_conv_params* p, const tkp_call* cal
   return channel;
 }
 
-TKP_INLINE int32_t fitting_lanes(const tkp_conv_params* p, const tkp_call* call,
-                                 const tkp_patch* patch, int8_t* output) {
+TKP_INLINE int32_t tkp_fitting_lanes(const tkp_conv_params* p, const tkp_call* call,
+                                     const tkp_patch* patch, int8_t* output) {
   const tkp_bias bias = tkp_patch_bias(p, call, patch);
   if (p->group_outputs % TKP_LANES == 0) {
-    return depthwise_lanes(p, call, patch, bias.values, bias.input_offset, 0, output);
+    return tkp_depthwise_lanes(p, call, patch, bias.values, bias.input_offset, 0, output);
   }
   if (p->group_outputs != 1) return 0;
-  if (bias.input_offset == 0) return depthwise_lanes(p, call, patch, bias.values, 0, 1, output);
-  return depthwise_lanes(p, call, patch, bias.values, bias.input_offset, 1, output);
+  if (bias.input_offset == 0) return tkp_depthwise_lanes(p, call, patch, bias.values, 0, 1, output);
+  return tkp_depthwise_lanes(p, call, patch, bias.values, bias.input_offset, 1, output);
 }
 
-TKP_INLINE void depthwise_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
-                                const tkp_patch* patch, void* output) {
-  int32_t channel = kind == TKP_KIND_S8 ? fitting_lanes(p, call, patch, (int8_t*)output) : 0;
+TKP_INLINE void tkp_depthwise_pixel(tkp_kind kind, const tkp_conv_params* p, const tkp_call* call,
+                                    const tkp_patch* patch, void* output) {
+  int32_t channel = kind == TKP_KIND_S8 ? tkp_fitting_lanes(p, call, patch, (int8_t*)output) : 0;
   for (; channel < p->window.output_channels; ++channel) {
-    depthwise_channel(kind, p, call, patch, channel, output);
+    tkp_depthwise_channel(kind, p, call, patch, channel, output);
   }
 }
 
-TKP_SLIDING_KERNEL(tkp_depthwise_f32, tkp_conv_params, depthwise_pixel, TKP_KIND_F32)
-TKP_SLIDING_KERNEL(tkp_depthwise_s8, tkp_conv_params, depthwise_pixel, TKP_KIND_S8)
-TKP_SLIDING_KERNEL(tkp_depthwise_u8, tkp_conv_params, depthwise_pixel, TKP_KIND_U8)
-TKP_SLIDING_KERNEL(tkp_depthwise_s16, tkp_conv_params, depthwise_pixel, TKP_KIND_S16)
-TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide, tkp_conv_params, depthwise_pixel, TKP_KIND_S16_WIDE)
-TKP_SLIDING_KERNEL(tkp_depthwise_s8_by_s4, tkp_conv_params, depthwise_pixel,
+TKP_SLIDING_KERNEL(tkp_depthwise_f32, tkp_conv_params, tkp_depthwise_pixel, TKP_KIND_F32)
+TKP_SLIDING_KERNEL(tkp_depthwise_s8, tkp_conv_params, tkp_depthwise_pixel, TKP_KIND_S8)
+TKP_SLIDING_KERNEL(tkp_depthwise_u8, tkp_conv_params, tkp_depthwise_pixel, TKP_KIND_U8)
+TKP_SLIDING_KERNEL(tkp_depthwise_s16, tkp_conv_params, tkp_depthwise_pixel, TKP_KIND_S16)
+TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide, tkp_conv_params, tkp_depthwise_pixel, TKP_KIND_S16_WIDE)
+TKP_SLIDING_KERNEL(tkp_depthwise_s8_by_s4, tkp_conv_params, tkp_depthwise_pixel,
                    TKP_KIND_WITH(TKP_KIND_S8, TKP_WEIGHTS_S4))
-TKP_SLIDING_KERNEL(tkp_depthwise_s16_by_s4, tkp_conv_params, depthwise_pixel,
+TKP_SLIDING_KERNEL(tkp_depthwise_s16_by_s4, tkp_conv_params, tkp_depthwise_pixel,
                    TKP_KIND_WITH(TKP_KIND_S16, TKP_WEIGHTS_S4))
-TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide_by_s4, tkp_conv_params, depthwise_pixel,
+TKP_SLIDING_KERNEL(tkp_depthwise_s16_wide_by_s4, tkp_conv_params, tkp_depthwise_pixel,
                    TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S4))

@@ -1,7 +1,8 @@
 /* Operands are read where they lie, by steps, so an adjoint needs no transposed copy. */
 #include "tkp_products.h"
 
-TKP_INLINE void matmul(tkp_kind kind, const tkp_matmul_params* p, const tkp_call* call) {
+TKP_INLINE void tkp_matmul_batches(tkp_kind kind, const tkp_matmul_params* p,
+                                   const tkp_call* call) {
   const tkp_weighting* q = &p->weighting;
   const tkp_kind right_kind = kind & TKP_WEIGHTS_S8 ? TKP_KIND_S8 : kind;
   char* output = (char*)call->outputs->data;
@@ -22,9 +23,9 @@ TKP_INLINE void matmul(tkp_kind kind, const tkp_matmul_params* p, const tkp_call
   }
 }
 
-TKP_TYPED_KERNEL(tkp_matmul_f32, tkp_matmul_params, matmul, TKP_KIND_F32)
-TKP_TYPED_KERNEL(tkp_matmul_s8, tkp_matmul_params, matmul, TKP_KIND_S8)
-TKP_TYPED_KERNEL(tkp_matmul_u8, tkp_matmul_params, matmul, TKP_KIND_U8)
-TKP_TYPED_KERNEL(tkp_matmul_s16_wide, tkp_matmul_params, matmul, TKP_KIND_S16_WIDE)
-TKP_TYPED_KERNEL(tkp_matmul_s16_wide_by_s8, tkp_matmul_params, matmul,
+TKP_TYPED_KERNEL(tkp_matmul_f32, tkp_matmul_params, tkp_matmul_batches, TKP_KIND_F32)
+TKP_TYPED_KERNEL(tkp_matmul_s8, tkp_matmul_params, tkp_matmul_batches, TKP_KIND_S8)
+TKP_TYPED_KERNEL(tkp_matmul_u8, tkp_matmul_params, tkp_matmul_batches, TKP_KIND_U8)
+TKP_TYPED_KERNEL(tkp_matmul_s16_wide, tkp_matmul_params, tkp_matmul_batches, TKP_KIND_S16_WIDE)
+TKP_TYPED_KERNEL(tkp_matmul_s16_wide_by_s8, tkp_matmul_params, tkp_matmul_batches,
                  TKP_KIND_WITH(TKP_KIND_S16_WIDE, TKP_WEIGHTS_S8))

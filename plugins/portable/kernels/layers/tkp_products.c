@@ -1,7 +1,7 @@
 #include "tkp_products.h"
 
-TKP_INLINE void dot_lanes(tkp_lanes* lanes, const int8_t* x, int32_t offset, const int8_t* w0,
-                          int32_t step, int32_t count) {
+TKP_INLINE void tkp_lanes_loop(tkp_lanes* lanes, const int8_t* x, int32_t offset, const int8_t* w0,
+                               int32_t step, int32_t count) {
   const int8_t* w1 = w0 + step;
   const int8_t* w2 = w1 + step;
   const int8_t* w3 = w2 + step;
@@ -26,9 +26,9 @@ TKP_INLINE void dot_lanes(tkp_lanes* lanes, const int8_t* x, int32_t offset, con
 void tkp_dot_lanes(tkp_lanes* lanes, const int8_t* x, int32_t offset, const int8_t* w, int32_t step,
                    int32_t count) {
   if (offset == 0) {
-    dot_lanes(lanes, x, 0, w, step, count);
+    tkp_lanes_loop(lanes, x, 0, w, step, count);
   } else {
-    dot_lanes(lanes, x, offset, w, step, count);
+    tkp_lanes_loop(lanes, x, offset, w, step, count);
   }
 }
 

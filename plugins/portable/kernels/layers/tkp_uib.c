@@ -2,26 +2,27 @@
 #include "tkp_products.h"
 
 /* These are the rows [first_row, end_row) of the channels [first, first + count). */
-typedef struct uib_tile {
+typedef struct tkp_uib_tile {
   int32_t first_row;
   int32_t end_row;
   int32_t first;
   int32_t count;
-} uib_tile;
+} tkp_uib_tile;
 
 /* It has the stage's result from that row on. */
-static tkp_operand uib_result(const tkp_uib_stage* stage, const tkp_call* call, int32_t row) {
+static tkp_operand tkp_uib_result(const tkp_uib_stage* stage, const tkp_call* call, int32_t row) {
   const tkp_operand result = {(char*)call->scratch[0] + stage->result, row, 0};
   return result;
 }
 
 /* `filter` holds the tile's channels alone. A depthwise's input does too. */
-static tkp_operand uib_run(const tkp_uib_stage* stage, const tkp_call* call, const uib_tile* tile,
-                           const tkp_operand* input, void* filter, int is_depthwise) {
+static tkp_operand tkp_uib_run(const tkp_uib_stage* stage, const tkp_call* call,
+                               const tkp_uib_tile* tile, const tkp_operand* input, void* filter,
+                               int is_depthwise) {
   tkp_conv_params layer = stage->conv;
   tkp_weighting* q = &layer.weighting;
   tkp_operand inputs[3];
-  const tkp_operand output = uib_result(stage, call, tile->first_row);
+  const tkp_operand output = tkp_uib_result(stage, call, tile->first_row);
   const tkp_call part = {inputs, &output, NULL, NULL, tile->first_row, tile->end_row};
   inputs[0] = *input;
   inputs[1].data = filter;
@@ -35,8 +36,8 @@ static tkp_operand uib_run(const tkp_uib_stage* stage, const tkp_call* call, con
   return output;
 }
 
-static tkp_operand uib_expand(const tkp_uib_params* p, const tkp_call* call, uib_tile tile,
-                              const tkp_operand* input) {
+static tkp_operand tkp_uib_expand(const tkp_uib_params* p, const tkp_call* call, tkp_uib_tile tile,
+                                  const tkp_operand* input) {
   int8_t* filter = (int8_t*)call->inputs[p->expand.filter].data;
   if (p->middle.run != NULL) {
     const tkp_window_axis* rows = &p->middle.conv.window.rows;
@@ -45,12 +46,12 @@ static tkp_operand uib_expand(const tkp_uib_params* p, const tkp_call* call, uib
     tile.end_row =
         tkp_clamp((tile.end_row - 1) * rows->stride - rows->padding + span, 1, rows->input);
   }
-  return uib_run(&p->expand, call, &tile, input,
-                 filter + (ptrdiff_t)tile.first * p->expand.conv.group_inputs, 0);
+  return tkp_uib_run(&p->expand, call, &tile, input,
+                     filter + (ptrdiff_t)tile.first * p->expand.conv.group_inputs, 0);
 }
 
-static tkp_operand uib_filter(const tkp_uib_params* p, const tkp_call* call, const uib_tile* tile,
-                              const tkp_operand* expanded) {
+static tkp_operand tkp_uib_filter(const tkp_uib_params* p, const tkp_call* call,
+                                  const tkp_uib_tile* tile, const tkp_operand* expanded) {
   const tkp_window* window = &p->middle.conv.window;
   const int8_t* const filter = (const int8_t*)call->inputs[p->middle.filter].data + tile->first;
   int8_t* const taps = (int8_t*)call->scratch[0] + p->taps;
@@ -58,18 +59,18 @@ static tkp_operand uib_filter(const tkp_uib_params* p, const tkp_call* call, con
     for (ptrdiff_t i = 0; i < tile->count; ++i)
       taps[tap * tile->count + i] = filter[tap * window->output_channels + i];
   }
-  return uib_run(&p->middle, call, tile, expanded, taps, 1);
+  return tkp_uib_run(&p->middle, call, tile, expanded, taps, 1);
 }
 
 /* It adds one slice's share to the sums of `pixels` pixels. The first slice starts them. */
-static void uib_project(const tkp_uib_params* p, const tkp_call* call, const uib_tile* tile,
-                        int32_t pixels, const int8_t* x) {
+static void tkp_uib_project(const tkp_uib_params* p, const tkp_call* call, const tkp_uib_tile* tile,
+                            int32_t pixels, const int8_t* x) {
   const tkp_conv_params* layer = &p->project.conv;
   const int32_t channels = layer->window.output_channels;
   const int32_t depth = layer->group_inputs;
   const int32_t offset = layer->weighting.folded_bias != NULL ? 0 : layer->weighting.input_offset;
   const int8_t* const filter = (const int8_t*)call->inputs[p->project.filter].data + tile->first;
-  uint32_t* sums = (uint32_t*)uib_result(&p->project, call, 0).data;
+  uint32_t* sums = (uint32_t*)tkp_uib_result(&p->project, call, 0).data;
   for (; pixels > 0; --pixels, x += tile->count, sums += channels) {
     ptrdiff_t channel = 0;
     for (; channels - channel >= TKP_LANES; channel += TKP_LANES) {
@@ -87,12 +88,12 @@ static void uib_project(const tkp_uib_params* p, const tkp_call* call, const uib
 }
 
 /* The bytes may start where the sums do, since each lies no higher than its sum. */
-static void uib_finish(const tkp_uib_params* p, const tkp_call* call, int32_t pixels,
-                       int8_t* output) {
+static void tkp_uib_finish(const tkp_uib_params* p, const tkp_call* call, int32_t pixels,
+                           int8_t* output) {
   const tkp_weighting* q = &p->project.conv.weighting;
   const int32_t channels = p->project.conv.window.output_channels;
   const void* bias = q->bias_input != 0 ? call->inputs[p->project.bias].data : q->folded_bias;
-  const int32_t* sums = (const int32_t*)uib_result(&p->project, call, 0).data;
+  const int32_t* sums = (const int32_t*)tkp_uib_result(&p->project, call, 0).data;
   for (; pixels > 0; --pixels, sums += channels, output += channels) {
     for (int32_t channel = 0; channel < channels; ++channel) {
       tkp_finish(TKP_KIND_S8, q, tkp_get_total(tkp_sum_kind(TKP_KIND_S8), sums, channel), bias,
@@ -101,21 +102,22 @@ static void uib_finish(const tkp_uib_params* p, const tkp_call* call, int32_t pi
   }
 }
 
-static void uib_band(const tkp_uib_params* p, const tkp_call* call, const tkp_operand* input,
-                     int32_t first_row, int32_t end_row) {
+static void tkp_uib_band(const tkp_uib_params* p, const tkp_call* call, const tkp_operand* input,
+                         int32_t first_row, int32_t end_row) {
   const tkp_window* window = &p->project.conv.window;
   const int32_t pixels = (end_row - first_row) * window->columns.output;
-  uib_tile tile = {first_row, end_row, 0, 0};
+  tkp_uib_tile tile = {first_row, end_row, 0, 0};
   for (; tile.first < window->input_channels; tile.first += tile.count) {
     tile.count = tkp_clamp(window->input_channels - tile.first, 1, TKP_UIB_SLICE);
-    tkp_operand slice = uib_expand(p, call, tile, input);
-    if (p->middle.run != NULL) slice = uib_filter(p, call, &tile, &slice);
-    uib_project(p, call, &tile, pixels, (const int8_t*)slice.data);
+    tkp_operand slice = tkp_uib_expand(p, call, tile, input);
+    if (p->middle.run != NULL) slice = tkp_uib_filter(p, call, &tile, &slice);
+    tkp_uib_project(p, call, &tile, pixels, (const int8_t*)slice.data);
   }
   const size_t row_bytes = (size_t)window->columns.output * (size_t)window->output_channels;
-  const tkp_operand projected = uib_result(&p->project, call, first_row);
-  uib_finish(p, call, pixels,
-             (int8_t*)tkp_row(p->add != NULL ? &projected : call->outputs, first_row, row_bytes));
+  const tkp_operand projected = tkp_uib_result(&p->project, call, first_row);
+  tkp_uib_finish(
+      p, call, pixels,
+      (int8_t*)tkp_row(p->add != NULL ? &projected : call->outputs, first_row, row_bytes));
   if (p->add != NULL) {
     tkp_operand terms[2];
     const tkp_call sum = {terms, call->outputs, NULL, NULL, first_row, end_row};
@@ -134,10 +136,10 @@ int tkp_uib_s8(const tkp_uib_params* p, const tkp_call* call) {
     inputs[0] = input;
     inputs[1] = call->inputs[p->start.filter];
     inputs[2] = call->inputs[p->start.bias];
-    input = uib_result(&p->start, call, 0);
+    input = tkp_uib_result(&p->start, call, 0);
     p->start.run(&p->start.conv, &start);
   }
   for (int32_t row = 0; row < rows; row += p->band)
-    uib_band(p, call, &input, row, tkp_clamp(row + p->band, 1, rows));
+    tkp_uib_band(p, call, &input, row, tkp_clamp(row + p->band, 1, rows));
   return 0;
 }

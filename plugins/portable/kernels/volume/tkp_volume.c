@@ -4,15 +4,15 @@
 #include "../tkp_math.h"
 
 /* It returns the input that reaches an output by a tap, or -1. */
-TKP_INLINE int32_t volume_source(int is_transposed, const tkp_window_axis* axis, int32_t output,
-                                 int32_t tap) {
+TKP_INLINE int32_t tkp_volume_source(int is_transposed, const tkp_window_axis* axis, int32_t output,
+                                     int32_t tap) {
   if (is_transposed) return tkp_transposed_source(axis, output, tap);
   const int32_t input = output * axis->stride - axis->padding + tap * axis->dilation;
   return input >= 0 && input < axis->input ? input : -1;
 }
 
-TKP_INLINE void add_volume_tap(int is_transposed, const tkp_window* window, const float* x,
-                               const float* weights, float* sums) {
+TKP_INLINE void tkp_add_volume_tap(int is_transposed, const tkp_window* window, const float* x,
+                                   const float* weights, float* sums) {
   const int32_t inputs = window->input_channels;
   const int32_t outputs = window->output_channels;
   if (is_transposed) {
@@ -30,28 +30,29 @@ TKP_INLINE void add_volume_tap(int is_transposed, const tkp_window* window, cons
 }
 
 /* `at` is the output's plane, row and column. */
-TKP_INLINE void add_volume_taps(int is_transposed, const tkp_volume_params* p, const float* volume,
-                                const float* weights, const int32_t* at, float* sums) {
+TKP_INLINE void tkp_add_volume_taps(int is_transposed, const tkp_volume_params* p,
+                                    const float* volume, const float* weights, const int32_t* at,
+                                    float* sums) {
   const tkp_window* window = &p->window;
   const ptrdiff_t tap_weights = (ptrdiff_t)window->input_channels * window->output_channels;
   for (int32_t i = 0; i < p->planes.taps; ++i) {
-    const ptrdiff_t plane = volume_source(is_transposed, &p->planes, at[0], i);
+    const ptrdiff_t plane = tkp_volume_source(is_transposed, &p->planes, at[0], i);
     for (int32_t j = 0; plane >= 0 && j < window->rows.taps; ++j) {
-      const ptrdiff_t row = volume_source(is_transposed, &window->rows, at[1], j);
+      const ptrdiff_t row = tkp_volume_source(is_transposed, &window->rows, at[1], j);
       for (int32_t k = 0; row >= 0 && k < window->columns.taps; ++k) {
-        const ptrdiff_t column = volume_source(is_transposed, &window->columns, at[2], k);
+        const ptrdiff_t column = tkp_volume_source(is_transposed, &window->columns, at[2], k);
         if (column < 0) continue;
         const ptrdiff_t voxel = (plane * window->rows.input + row) * window->columns.input + column;
         const int32_t tap = (i * window->rows.taps + j) * window->columns.taps + k;
-        add_volume_tap(is_transposed, window, volume + voxel * window->input_channels,
-                       weights + tap * tap_weights, sums);
+        tkp_add_volume_tap(is_transposed, window, volume + voxel * window->input_channels,
+                           weights + tap * tap_weights, sums);
       }
     }
   }
 }
 
-TKP_INLINE int convolve_volumes(int is_transposed, const tkp_volume_params* p,
-                                const tkp_call* call) {
+TKP_INLINE int tkp_convolve_volumes(int is_transposed, const tkp_volume_params* p,
+                                    const tkp_call* call) {
   const tkp_window* window = &p->window;
   const int32_t channels = window->output_channels;
   const float* volume = (const float*)call->inputs[is_transposed ? 2 : 0].data;
@@ -64,7 +65,7 @@ TKP_INLINE int convolve_volumes(int is_transposed, const tkp_volume_params* p,
       for (at[1] = 0; at[1] < window->rows.output; ++at[1]) {
         for (at[2] = 0; at[2] < window->columns.output; ++at[2], sums += channels) {
           for (int32_t o = 0; o < channels; ++o) sums[o] = 0;
-          add_volume_taps(is_transposed, p, volume, weights, at, sums);
+          tkp_add_volume_taps(is_transposed, p, volume, weights, at, sums);
           for (int32_t o = 0; o < channels; ++o) {
             sums[o] = tkp_clamp_f32(bias != NULL ? sums[o] + bias[o] : sums[o], p->real_least,
                                     p->real_most);
@@ -79,9 +80,9 @@ TKP_INLINE int convolve_volumes(int is_transposed, const tkp_volume_params* p,
 }
 
 int tkp_conv_3d_f32(const tkp_volume_params* p, const tkp_call* call) {
-  return convolve_volumes(0, p, call);
+  return tkp_convolve_volumes(0, p, call);
 }
 
 int tkp_transpose_conv_3d_f32(const tkp_volume_params* p, const tkp_call* call) {
-  return convolve_volumes(1, p, call);
+  return tkp_convolve_volumes(1, p, call);
 }
