@@ -11,6 +11,7 @@ from support.coded_weights import by_pruning, decoding
 from support.costs import other_weights
 from support.costs.layers import Layers
 from support.custom_operators import custom_samples
+from support.float_math import Window
 from support.model import Model, Subgraph, Tensor
 from support.network import Network
 from support.operator_samples import circle_samples, sample_operators
@@ -64,6 +65,12 @@ def test_every_portable_kernel_compiles_with_its_named_sources_alone(tmp_path):
             Model([network.graph]).save(tmp_path / "head.tflite"), "mcu", tmp_path / "head"
         )
     )
+    network = Network("int8")
+    x = network.input(rng.normal(size=(2, 32, 1, 2)))
+    x = network.conv(x, rng.normal(size=(8, 3, 1, 2)), np.ones(8), Window(padding="VALID"), "NONE")
+    network.output(network.mean(x, [1, 2], False))
+    sliding = Model([network.graph]).save(tmp_path / "hops.tflite")
+    check(firmware.emit(sliding, "mcu", tmp_path / "hops", "--hop", "6"))
     assert shipped == {path.name for path in (ROOT / "plugins/portable/kernels").rglob("*.c")}
 
 
