@@ -207,6 +207,11 @@ class HopChooser {
 Plan plan_hop(const Rewritten& whole, const Rules& rules, Goal goal, const HopPlanner& planner) {
   const HopChooser chooser(whole, rules, planner);
   Plan plan = chooser.first_with_room(goal == Goal::speed);
+  // Forms with phases can displace the one of size, whose arena may be the only one that fits.
+  if (goal == Goal::speed && !has_room(plan) && chooser.has_phases()) {
+    Plan plain = chooser.first_with_room(false);
+    if (planner.is_better(plain, plan)) return plain;
+  }
   if (goal == Goal::speed || plan.overruns.cycles == 0 || !chooser.has_phases()) return plan;
   Plan faster = chooser.first_with_room(true);
   return planner.is_better(faster, plan) ? faster : plan;

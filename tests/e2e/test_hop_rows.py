@@ -11,7 +11,7 @@ from support.float_math import Window
 from support.local_graph import local_model
 from support.local_network import LocalNetwork
 from support.model import Model
-from support.sliding_graph import flags_of
+from support.sliding_graph import flags_of, random_slide
 from support.sliding_models import by_width, flat, spotter
 from support.streams import Slide, Stream
 
@@ -91,6 +91,14 @@ def test_a_budget_keeps_as_many_layers_as_fit(tmp_path):
         assert "more would not fit" in plans[-1]["hop"]["notes"][0]
     assert len(plans) > 1
     assert plans[1]["hop"]["kept_layers"] > 0
+
+
+def test_speed_gives_up_phases_to_meet_a_budget_that_size_meets(tmp_path):
+    model = random_slide(745, tmp_path).model
+    flags = ["--hop", 5, "--hop-axis", 2, "--optimize"]
+    least = cli.plan(model, "cortex-m4", *flags, "size")["ram_bytes"]
+    assert "phases" in cli.plan(model, "cortex-m4", *flags, "speed")["hop"]["notes"][0]
+    assert cli.plan(model, "cortex-m4", *flags, "speed", "--budget", least)["ram_bytes"] <= least
 
 
 @pytest.mark.slow
