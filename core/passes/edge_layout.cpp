@@ -29,6 +29,8 @@ bool are_channels_first(const Editor& editor, const std::set<TensorId>& tensors)
   return transposed && !windowed;
 }
 
+}  // namespace
+
 std::set<TensorId> channels_first_edges(const Editor& editor) {
   std::set<TensorId> edges(editor.subgraph().inputs.begin(), editor.subgraph().inputs.end());
   edges.insert(editor.subgraph().outputs.begin(), editor.subgraph().outputs.end());
@@ -50,8 +52,6 @@ std::set<TensorId> channels_first_edges(const Editor& editor) {
   });
   return edges;
 }
-
-}  // namespace
 
 std::size_t make_edges_channels_last(Editor& editor, const RewriteSettings& /*settings*/) {
   const std::set<TensorId> edges = channels_first_edges(editor);

@@ -24,6 +24,9 @@ Pass make_edges_channels_last;
 Pass make_edges_int8;
 Pass remove_final_softmax;
 
+/// Returns the inputs and outputs that `make_edges_channels_last` would change.
+std::set<TensorId> channels_first_edges(const Editor& editor);
+
 /// Joins a TRANSPOSE with the one before it, and makes a view of it if no byte moves.
 bool merge_transpose(Editor& editor, const RewriteSettings& settings, OperatorId id);
 

@@ -171,6 +171,15 @@ void run_on_entry(Rewritten& state, const NamedPass& pass, const RewriteSettings
   });
 }
 
+std::vector<bool> edges_to_turn(Subgraph& entry) {
+  const std::set<TensorId> edges = channels_first_edges(Editor(entry));
+  std::vector<bool> turned;
+  for (const auto* side : {&entry.inputs, &entry.outputs}) {
+    for (const TensorId id : *side) turned.push_back(edges.contains(id));
+  }
+  return turned;
+}
+
 bool relies_on_sizes(const Change& change) {
   return change.what != kOrphans && change.what != kDead && change.what != kFusedChange &&
          change.what != kDuplicates;
@@ -213,6 +222,7 @@ Rewritten rewrite(Rewritten state, const RewriteSettings& settings, const PassNa
   if (settings.logits) run_on_entry(state, {kSoftmaxChange, remove_final_softmax}, settings);
   if (settings.int8_edges) run_on_entry(state, {kEdgeTypeChange, make_edges_int8}, settings);
   if (settings.channels_last_edges) {
+    state.turned_edges = edges_to_turn(state.graph.subgraphs[settings.entry]);
     run_on_entry(state, {"edges made channels-last", make_edges_channels_last}, settings);
   }
   state = clean_up(std::move(state), settings, passes);

@@ -20,6 +20,9 @@ inline constexpr const char* kSoftmaxChange = "final softmax left out";
 struct Rewritten {
   Graph graph;
   std::vector<Change> changes;  // If there are none, `graph` is the one given.
+  /// For each input of the entry and then each output, this says whether it became channels-last.
+  /// It is empty unless that was asked for.
+  std::vector<bool> turned_edges;
 };
 
 /// Lists the clean-up passes that may run, by the names of their changes. Without a list, all may.

@@ -83,6 +83,19 @@ def test_channels_last_edges_need_no_transpose(model):
     assert "TRANSPOSE" not in listing
 
 
+def test_a_new_layout_is_announced_where_the_shape_hides_it(tmp_path):
+    nodes = [node("Conv", "x w", "cube"), node("Conv", "x v", "deep")]
+    weights = {"w": floats(4, 4, 1, 1), "v": floats(5, 4, 1, 1)}
+    path = save(model_of(nodes, {"x": floats(1, 4, 4, 4)}, weights, ["cube", "deep"]), tmp_path)
+    plan = cli.plan(path, "mcu", "--io-layout", "nhwc")
+    assert plan["edge_changes"] == [
+        "input 0 'x' is channels-last, with the same shape",
+        "output 0 'cube' is channels-last, with the same shape",
+        "output 1 'deep' is float32[1,4,4,5], not float32[1,5,4,4]",
+    ]
+    assert plan["warnings"] == []
+
+
 def test_a_dynamic_batch_is_1(tmp_path):
     path = save(network("N"), tmp_path)
     assert "'image' [N,3,8,6] is planned as [1,3,8,6]" in cli.toolkit("plan", path, *MCU).stdout
