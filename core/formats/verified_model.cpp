@@ -9,15 +9,18 @@ namespace {
 constexpr std::size_t kLeastFileBytes = 8;  // It needs the root's offset, then the identifier.
 
 Format format_of(const Bytes& bytes) {
-  if (bytes.empty()) throw InputError("the file is empty; expected a .tflite or .circle model");
+  if (bytes.empty())
+    throw InputError("the file is empty; expected a .tflite, .circle or .onnx model");
   if (bytes.size() < kLeastFileBytes) {
-    throw InputError("the file is truncated, or not a .tflite or .circle model: it has only ",
-                     counted(bytes.size(), "byte"));
+    throw InputError(
+        "the file is truncated, or not a .tflite, .circle or .onnx model: it has only ",
+        counted(bytes.size(), "byte"));
   }
   for (const Format format : {Format::tflite, Format::circle}) {
     if (flatbuffers::BufferHasIdentifier(bytes.data(), identifier_of(format))) return format;
   }
-  throw InputError("not a .tflite or .circle model: expected 'TFL3' or 'CIR0' at byte 4");
+  throw InputError(
+      "not a .tflite or .circle model: expected 'TFL3' or 'CIR0' at byte 4; nor is it ONNX");
 }
 
 }  // namespace

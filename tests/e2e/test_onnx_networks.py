@@ -93,6 +93,27 @@ def test_a_mobilenet_needs_the_ram_of_its_tflite_twin(tmp_path):
         assert ram == pytest.approx(cli.plan(tflite, "mcu", *flags)["ram_bytes"], rel=0.05)
 
 
+@pytest.mark.parametrize("exporter", ["tf2onnx", "torch"])
+def test_an_upsampling_that_is_spelled_as_a_broadcast_tiles(exporter):
+    cases, size = Cases(), 16
+    y = cases.add("Conv", cases.input(1, 1, size, size), cases.weights(16, 1, 3, 3), pads=[1] * 4)
+    if exporter == "torch":
+        y = cases.add("Unsqueeze", y, cases.constant([3, 5]))
+        y = cases.add("Expand", y, cases.constant([1, 16, size, 3, size, 2]))
+        y = cases.add("Reshape", y, cases.constant([1, 16, 3 * size, 2 * size]))
+    else:
+        y = cases.add("Transpose", y, perm=[0, 2, 3, 1])
+        for axis, times, columns in ((2, 3, size), (3, 2, 2 * size)):
+            y = cases.add("Unsqueeze", y, cases.constant([axis]))
+            y = cases.add("Tile", y, cases.constant([times if i == axis else 1 for i in range(5)]))
+            y = cases.add("Reshape", y, cases.constant([1, 3 * size, columns, 16]))
+        y = cases.add("Transpose", y, perm=[0, 3, 1, 2])
+    cases.add("Conv", y, cases.weights(1, 16, 1, 1))
+    cases.check()
+    assert set(cases.operators()) == {"CONV_2D", "RESIZE_NEAREST_NEIGHBOR"}
+    assert cases.plan()["ram_bytes"] < 4 * (3 * size) * (2 * size) * 16 / 4
+
+
 def test_a_channel_shuffle_is_one_copy_and_tiles():
     cases, size = Cases(), 48
     y = cases.add("Conv", cases.input(1, 1, size, size), cases.weights(16, 1, 3, 3), pads=[1] * 4)

@@ -75,7 +75,7 @@ struct Standardised {
 /// joins the deviation's.
 Value normalise_groups(Node& node, const Value& x, const Affine& affine, float epsilon) {
   Builder& builder = node.builder();
-  const Standardised steps(builder, x, axes_from(2, x.rank()), epsilon);
+  const Standardised steps(builder, x, math::axes_from(2, x.rank()), epsilon);
   return apply(builder, steps.centred, {times(builder, steps.factor, affine.factor), affine.offset},
                take_activation(node, x));
 }
@@ -152,7 +152,8 @@ Values layer_normalization(Node& node) {
   const Value x = real_input(node, 0);
   const Affine affine{input_within(node, 1, x),
                       node.has_input(2) ? input_within(node, 2, x) : Value()};
-  const Standardised steps(builder, x, axes_from(axis_among(axis, x.rank()), x.rank()), epsilon);
+  const Standardised steps(builder, x, math::axes_from(axis_among(axis, x.rank()), x.rank()),
+                           epsilon);
   return {apply(builder, times(builder, steps.centred, steps.factor), affine), steps.mean,
           steps.factor};
 }
@@ -163,7 +164,8 @@ Values rms_normalization(Node& node) {
   node.expect("stash_type", kStashedAsFloat);
   Builder& builder = node.builder();
   const Value x = real_input(node, 0);
-  const Value square = mean_square(builder, x, axes_from(axis_among(axis, x.rank()), x.rank()));
+  const Value square =
+      mean_square(builder, x, math::axes_from(axis_among(axis, x.rank()), x.rank()));
   const Value unit = times(builder, x, inverse_deviation(builder, square, epsilon));
   return {times(builder, unit, input_within(node, 1, x))};
 }
@@ -176,7 +178,7 @@ Values mean_variance_normalization(Node& node) {
   std::set<std::size_t> distinct;
   for (const std::int64_t axis : asked) distinct.insert(axis_among(axis, x.rank()));
   const math::Axes axes =
-      asked.empty() ? math::all_axes(x.rank()) : math::Axes(distinct.begin(), distinct.end());
+      asked.empty() ? math::axes_from(0, x.rank()) : math::Axes(distinct.begin(), distinct.end());
   const Value centred = minus(builder, x, math::reduce(builder, OpCode::MEAN, x, axes));
   const Value deviation = elementwise(builder, OpCode::SQRT, {mean_square(builder, centred, axes)});
   return {arithmetic(builder, OpCode::DIV, centred, plus(builder, deviation, real(epsilon)))};

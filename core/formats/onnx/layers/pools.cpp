@@ -216,7 +216,7 @@ Value over_image(Builder& builder, OpCode code, const Value& image,
                  const std::optional<Encoding>& result = {}) {
   if (image.rank() < 3) throw InputError(type_and_shape(image), " has no spatial axis");
   require_elements(image);
-  return math::reduce(builder, code, image, axes_from(2, image.rank()), result);
+  return math::reduce(builder, code, image, math::axes_from(2, image.rank()), result);
 }
 
 /// Takes the p-norm of what `sum` adds up.

@@ -5,6 +5,7 @@
 #include "core/formats/onnx/layers/steps.hpp"
 #include "core/formats/onnx/layers/table.hpp"
 #include "core/formats/onnx/layers/window.hpp"
+#include "core/formats/onnx/math/reduce.hpp"
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
 #include "core/formats/onnx/values/rearrange.hpp"
@@ -144,7 +145,7 @@ class ResizeTarget {
   ResizeTarget(const Value& x, const std::optional<Extents>& listed) {
     require_elements(x);
     for (const std::int64_t extent : x.shape) axes_.push_back({extent, extent, 1});
-    if (!listed) listed_ = axes_from(0, x.rank());
+    if (!listed) listed_ = math::axes_from(0, x.rank());
     for (const std::int64_t axis : listed.value_or(Extents()))
       listed_.push_back(axis_among(axis, x.rank()));
   }

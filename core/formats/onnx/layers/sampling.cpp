@@ -48,7 +48,7 @@ std::vector<std::int64_t> nearest_sources(const Interpolation& how, const Resize
   std::vector<std::int64_t> sources;
   for (std::int64_t i = 0; i < axis.output; ++i) {
     // ONNX Runtime works in float, which decides a position that lies on a boundary.
-    const float position = source_position<float>(how.coordinates, axis, i);
+    const auto position = source_position<float>(how.coordinates, axis, i);
     const double nearest = rounded_position(how.rounding, position, axis.scale);
     sources.push_back(
         static_cast<std::int64_t>(std::clamp(nearest, 0.0, static_cast<double>(axis.input - 1))));
@@ -58,6 +58,7 @@ std::vector<std::int64_t> nearest_sources(const Interpolation& how, const Resize
 
 std::vector<double> source_positions(const Interpolation& how, const ResizedAxis& axis) {
   std::vector<double> positions;
+  positions.reserve(axis.output);
   for (std::int64_t i = 0; i < axis.output; ++i)
     positions.push_back(source_position<double>(how.coordinates, axis, i));
   return positions;

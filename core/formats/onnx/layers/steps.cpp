@@ -38,14 +38,8 @@ Value apply(Builder& builder, const Value& x, const Affine& affine, std::int64_t
                     offset, {}, activation);
 }
 
-std::vector<std::size_t> axes_from(std::size_t first, std::size_t rank) {
-  std::vector<std::size_t> axes;
-  for (std::size_t axis = first; axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 bool rescales(const Value& value, const std::optional<Encoding>& result) {
-  return result && (result->type != value.type || result->quantization != value.quantization);
+  return result && *result != value.encoding();
 }
 
 Value rescaled(Builder& builder, const Value& value, const std::optional<Encoding>& result) {

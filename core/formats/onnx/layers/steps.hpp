@@ -25,9 +25,6 @@ struct Affine {
 
 Value apply(Builder& builder, const Value& x, const Affine& affine, std::int64_t activation = 0);
 
-/// Returns the axes from `first` to the last.
-std::vector<std::size_t> axes_from(std::size_t first, std::size_t rank);
-
 /// Returns whether the result that is asked for has another encoding than the value.
 bool rescales(const Value& value, const std::optional<Encoding>& result);
 /// Adds a QUANTIZE if it has.

@@ -105,17 +105,10 @@ Value with_gaps(Builder& builder, const Value& image, std::size_t axis, std::int
   Extents runs = image.shape;
   runs[axis + 1] = product_of(std::span(image.shape).subspan(axis + 1));
   runs.resize(axis + 2);
-  std::vector<std::array<std::int64_t, 2>> margins(runs.size());
+  Margins margins(runs.size());
   margins.back()[1] = runs.back() * (stride - 1);
   return builder.reshape(pad(builder, builder.in_order(builder.reshape(image, runs)), margins),
                          shape);
-}
-
-/// Returns the stretches that keep a whole value.
-std::vector<Stretch> whole_of(const Value& value) {
-  std::vector<Stretch> stretches;
-  for (const std::int64_t extent : value.shape) stretches.push_back({0, extent});
-  return stretches;
 }
 
 /// TFLite's operator has neither groups nor dilation. An ordinary convolution over an image with
@@ -135,7 +128,7 @@ Value spread_by_gaps(Builder& builder, const Value& image, const Weighting& laye
   const Weighting reversed{with_taps_reversed(builder, layer.weights), layer.bias,
                            layer.activation};
   const Value output = convolve(builder, channels_first(builder, input), reversed, sweeps, result);
-  std::vector<Stretch> kept = whole_of(output);
+  std::vector<Stretch> kept = whole_of(output.shape);
   for (std::size_t i = 0; i < spreads.size(); ++i)
     kept[i + 2] = {spreads[i].first + sweeps[i].pads[0] - sweeps[i].span() + 1, spreads[i].count};
   return slice(builder, output, kept);
@@ -167,7 +160,7 @@ Value spread_directly(Builder& builder, const Value& image, const Weighting& lay
                                     bias_for(builder, image, layer.weights, layer.bias, channels)},
                                    window_options(sweeps, is_same, layer.activation),
                                    result.value_or(image.encoding()));
-  std::vector<Stretch> kept = whole_of(output);
+  std::vector<Stretch> kept = whole_of(output.shape);
   for (std::size_t i = 0; i < spreads.size() && !is_same; ++i)
     kept[i + 1] = {spreads[i].first, spreads[i].count};
   return channels_first(builder, slice(builder, output, kept));

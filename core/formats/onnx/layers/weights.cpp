@@ -13,8 +13,6 @@
 namespace toolkit::onnx::layers {
 namespace {
 
-bool are_close(float a, float b) { return std::abs(a - b) <= 1e-5F * std::abs(b); }
-
 /// Takes the last axis as these `pieces`, and puts them in this order.
 Value with_last_axis_reordered(Builder& builder, const Value& value, const Extents& pieces,
                                const Permutation& order) {
@@ -61,11 +59,9 @@ Value bias_for(Builder& builder, const Value& input, const Value& weights, Value
                      type_and_shape(Value{type, {channels}}));
   }
   if (!input.is_quantized()) return bias;
-  Quantization products{weights.quantization.scales};
-  for (float& scale : products.scales) scale *= input.quantization.scales[0];
-  products.zero_points.resize(products.scales.size());
+  Quantization products = scales_of_sums(input, weights);
   if (bias.is_quantized() &&
-      (!std::ranges::equal(bias.quantization.scales, products.scales, are_close) ||
+      (!std::ranges::equal(bias.quantization.scales, products.scales, is_close) ||
        bias.quantization.zero_points != products.zero_points)) {
     throw Refusal("its bias does not have the scale of its input times that of its weights");
   }

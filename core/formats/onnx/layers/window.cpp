@@ -61,10 +61,9 @@ std::vector<Sweep> WindowAttributes::written_sweeps(const Value& image,
   const bool is_automatic = !auto_pad_.empty() && auto_pad_ != "NOTSET";
   if (is_automatic && std::ranges::max(pads) != 0)
     throw InputError("it has both pads and auto_pad");
-  std::vector<Sweep> all;
+  std::vector<Sweep> all(count);
   for (std::size_t i = 0; i < count; ++i)
-    all.push_back(
-        {image.shape[i + 2], taps[i], strides[i], dilations[i], {pads[i], pads[count + i]}});
+    all[i] = {image.shape[i + 2], taps[i], strides[i], dilations[i], {pads[i], pads[count + i]}};
   return all;
 }
 
@@ -101,7 +100,7 @@ Extents spatial_extents(const Value& image) { return {image.shape.begin() + 2, i
 
 Value padded_for(Builder& builder, const Value& image, const std::vector<Sweep>& sweeps,
                  const Value& fill) {
-  std::vector<std::array<std::int64_t, 2>> margins(image.rank());
+  Margins margins(image.rank());
   for (std::size_t i = 0; i < sweeps.size(); ++i) margins[i + 1] = sweeps[i].pads;
   return pad(builder, builder.in_order(image), margins, fill);
 }

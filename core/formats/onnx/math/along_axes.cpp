@@ -21,7 +21,7 @@ class Reduction {
     for (const std::int64_t axis : asked) axes_.push_back(axis_among(axis, x_.rank()));
     std::ranges::sort(axes_);
     axes_.erase(std::ranges::unique(axes_).begin(), axes_.end());
-    if (asked.empty() && !may_do_nothing) axes_ = all_axes(x_.rank());
+    if (asked.empty() && !may_do_nothing) axes_ = axes_from(0, x_.rank());
   }
 
   Term operand() const { return {builder_, x_}; }

@@ -116,8 +116,7 @@ Values where(Node& node) {
       (node.result() && node.result()->quantization != yes.quantization)) {
     throw Refusal("its operands and its result have different scales");
   }
-  return {elementwise(node.builder(), OpCode::SELECT_V2, {condition.value(), yes, no}, {},
-                      yes.encoding())};
+  return {select(node.builder(), condition.value(), yes, no)};
 }
 
 }  // namespace toolkit::onnx::math

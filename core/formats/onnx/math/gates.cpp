@@ -5,6 +5,7 @@
 
 #include "core/formats/onnx/math/term.hpp"
 #include "core/formats/onnx/nodes/activation.hpp"
+#include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
 
 namespace toolkit::onnx::math {
@@ -25,9 +26,6 @@ struct Gate {
   OpCode activation;
   Multiple x;
 };
-
-/// Exporters round their constants to about six digits.
-bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); }
 
 std::optional<double> number_at(Node& node, std::size_t input) {
   const auto constant = node.known_input(input);

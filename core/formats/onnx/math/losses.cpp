@@ -40,7 +40,7 @@ Value likelihood_loss(Node& node, const Term& logs) {
   const Term losses = node.has_input(2) ? -of_label(logs) * weights : -of_label(logs);
   if (reduction == "none") return losses.value();
   const auto total = [&](const Term& each) {
-    return reduce(OpCode::SUM, each, all_axes(samples.size())).reshaped({});
+    return reduce(OpCode::SUM, each, axes_from(0, samples.size())).reshaped({});
   };
   return (reduction == "sum" ? total(losses) : total(losses) / total(weights)).value();
 }

@@ -71,9 +71,9 @@ Value position_in_constant(OpCode code, const Term& x, std::size_t axis, Element
 
 }  // namespace
 
-Axes all_axes(std::size_t rank) {
-  Axes axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
+Axes axes_from(std::size_t first, std::size_t rank) {
+  Axes axes(rank - first);
+  std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
 

@@ -8,7 +8,8 @@ namespace toolkit::onnx::math {
 /// They are distinct.
 using Axes = std::vector<std::size_t>;
 
-Axes all_axes(std::size_t rank);
+/// Returns the axes from `first` to the last.
+Axes axes_from(std::size_t first, std::size_t rank);
 
 /// Adds or folds SUM, MEAN, REDUCE_PROD, REDUCE_MAX or REDUCE_MIN. The axes stay, with extent 1.
 Value reduce(Builder& builder, OpCode code, const Value& x, const Axes& axes,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/formats/onnx/values/constants.hpp"
 #include "core/formats/onnx/values/elementwise.hpp"
@@ -94,10 +93,6 @@ std::optional<Formula> test_of(OpCode code) {
   }
 }
 
-bool is_narrow(ElementType type) {
-  return type == ElementType::int8 || type == ElementType::uint8 || type == ElementType::int16;
-}
-
 Value tested(Builder& builder, OpCode code, const Values& operands, const Formula& test) {
   using enum ElementType;
   if (code == OpCode::LOGICAL_AND || code == OpCode::LOGICAL_OR)
@@ -136,21 +131,6 @@ Value calculated(Builder& builder, OpCode code, const Values& operands) {
   return arithmetic(builder, code, operands[0], operands[1]);
 }
 
-Value chosen_constants(Builder& builder, const Value& condition, const Value& yes,
-                       const Value& no) {
-  const Extents shape =
-      broadcast_together(condition.shape, broadcast_together(yes.shape, no.shape));
-  const auto flat = [&](const Value& value) {
-    return builder.reshape(expand(builder, value, shape), {product_of(shape)});
-  };
-  builder.reserve(shape, sizeof(std::int64_t));
-  Extents positions = integers_of(flat(condition));
-  for (std::int64_t i = 0; i < std::ssize(positions); ++i)
-    positions[i] = positions[i] != 0 ? i : std::ssize(positions) + i;
-  const Value joined = concatenate(builder, {flat(yes), flat(no)}, 0);
-  return builder.reshape(gather(builder, joined, 0, positions), shape);
-}
-
 }  // namespace
 
 Term::Term(Builder& builder, Value value) : builder_(&builder), value_(std::move(value)) {
@@ -173,10 +153,7 @@ std::optional<double> only_number(const Value& value) {
 Term positions_along(Builder& builder, ElementType type, const Extents& shape, std::size_t axis) {
   Extents line(shape.size(), 1);
   line[axis] = shape[axis];
-  builder.reserve(line, sizeof(std::int64_t));
-  Extents positions(shape[axis]);
-  std::iota(positions.begin(), positions.end(), 0);
-  return {builder, integer_constant(type, line, positions)};
+  return {builder, counting(builder, type, line)};
 }
 
 Term operate(OpCode code, const Term& x) {
@@ -193,7 +170,7 @@ Term operate(OpCode code, const Term& a, const Term& b) {
   const Values operands{a.value(), b.value()};
   check_same_type(operands);
   const auto test = test_of(code);
-  // TFLite's kernels take narrow integers for quantised reals.
+
   if (is_narrow(a.type()) && code != OpCode::MAXIMUM && code != OpCode::MINIMUM) {
     const Term wide = operate(code, a.as(ElementType::int32), b.as(ElementType::int32));
     return test ? wide : wide.as(a.type());
@@ -208,12 +185,10 @@ Term operate(OpCode code, double a, const Term& b) { return operate(code, b.numb
 
 Term choose(const Term& condition, const Term& yes, const Term& no) {
   Builder& builder = condition.builder();
-  const Values operands{condition.value(), yes.value(), no.value()};
+
   check_same_type({yes.value(), no.value()});
   require_type(condition.value(), {ElementType::boolean});
-  if (can_fold(operands))
-    return {builder, chosen_constants(builder, condition.value(), yes.value(), no.value())};
-  return {builder, elementwise(builder, OpCode::SELECT_V2, operands, {}, Encoding{yes.type()})};
+  return {builder, select(builder, condition.value(), yes.value(), no.value())};
 }
 
 Term operator-(const Term& x) { return x.is_real() ? operate(OpCode::NEG, x) : 0 - x; }

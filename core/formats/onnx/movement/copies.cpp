@@ -138,8 +138,7 @@ Values slice_of(Node& node) {
   if (ends->size() != count || axes.size() != count || steps.size() != count)
     throw InputError("its starts, ends, axes and steps differ in number");
   const Value x = node.input(0);
-  std::vector<Stretch> stretches;
-  for (const std::int64_t extent : x.shape) stretches.push_back({.count = extent});
+  std::vector<Stretch> stretches = whole_of(x.shape);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t axis = axis_among(axes[i], x.rank());
     stretches[axis] = stretch_of((*starts)[i], (*ends)[i], steps[i], x.shape[axis]);

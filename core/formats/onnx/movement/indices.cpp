@@ -10,11 +10,6 @@
 
 namespace toolkit::onnx::movement {
 
-Value counting(const Builder& builder, ElementType type, const Extents& shape) {
-  builder.reserve(shape, sizeof(std::int64_t));
-  return integer_constant(type, shape, identity_permutation(product_of(shape)));
-}
-
 Value from_the_start(Builder& builder, const Value& indices, const Extents& extents) {
   require_type(indices, {ElementType::int32, ElementType::int64});
   const Value sizes = integer_constant(
@@ -70,8 +65,7 @@ Value part_covered(Builder& builder, const Value& data, const Value& indices, st
     throw InputError("its indices ", type_and_shape(indices), " and its data ",
                      type_and_shape(data), " must have one rank");
   }
-  std::vector<Stretch> stretches;
-  for (const std::int64_t extent : indices.shape) stretches.push_back({.count = extent});
+  std::vector<Stretch> stretches = whole_of(indices.shape);
   stretches[axis].count = data.shape[axis];
   return slice(builder, data, stretches);
 }

@@ -5,9 +5,6 @@
 
 namespace toolkit::onnx::movement {
 
-/// Returns a constant whose elements count from 0.
-Value counting(const Builder& builder, ElementType type, const Extents& shape);
-
 /// ONNX counts a negative index from the end, and TFLite takes none. There is one extent for all
 /// indices, or one for each place along their last axis.
 Value from_the_start(Builder& builder, const Value& indices, const Extents& extents);

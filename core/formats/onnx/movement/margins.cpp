@@ -11,9 +11,6 @@
 namespace toolkit::onnx::movement {
 namespace {
 
-/// Holds what goes before and after each axis.
-using Margins = std::vector<std::array<std::int64_t, 2>>;
-
 /// Cuts off the margins that are negative, and makes them 0.
 Value cropped(Builder& builder, const Value& x, Margins& margins) {
   std::vector<Stretch> stretches;
@@ -89,10 +86,7 @@ Value reflected(Builder& builder, const Value& x, const Margins& margins) {
   if (x.is_constant() || x.rank() == 0 || !std::ranges::equal(margins, x.shape, is_short))
     return continued(builder, x, margins, "reflect");
   const HeldOrder order(builder, {x});
-  Extents list;
-  for (const auto& sides : order.each_axis(margins))
-    list.insert(list.end(), sides.begin(), sides.end());
-  const Value table = builder.reshape(int32_list(list), {std::ssize(margins), 2});
+  const Value table = margin_table(order.each_axis(margins));
   return order.leave(builder.add(OpCode::MIRROR_PAD, {order.enter(x), table}, {{{"mode", 0}}}));
 }
 

@@ -78,7 +78,7 @@ Value scatter_computed(Builder& builder, const Value& data, const Value& tuples,
   Extents mask_shape = data.shape;
   mask_shape.back() = 1;
   const Value mask = spread(expand(builder, scalar(boolean, 1), {tuples.shape[0], 1}), mask_shape);
-  return elementwise(builder, OpCode::SELECT_V2, {mask, written, data}, {}, data.encoding());
+  return select(builder, mask, written, data);
 }
 
 /// Does what ScatterND does.

@@ -25,21 +25,6 @@ Value truths_of(Builder& builder, OpCode code, Compare compare, const Values& op
   return elementwise(builder, code, operands, {}, Encoding{ElementType::boolean});
 }
 
-/// Returns `chosen` where the mask is true, and the scalar `other` elsewhere.
-Value masked(Builder& builder, const Value& mask, const Value& chosen, const Value& other) {
-  if (!mask.is_constant() || !chosen.is_constant() || !other.is_constant())
-    return elementwise(builder, OpCode::SELECT_V2, {mask, chosen, other}, {}, chosen.encoding());
-  const Extents shape = broadcast_together(mask.shape, chosen.shape);
-  const Value all = expand(builder, chosen, shape);
-  builder.reserve(shape, sizeof(std::int64_t));
-  Extents sources = integers_of(expand(builder, mask, shape));
-  for (std::int64_t i = 0; i < std::ssize(sources); ++i)
-    sources[i] = sources[i] != 0 ? i : all.elements();
-  const Value pool = concatenate(
-      builder, {builder.reshape(all, {all.elements()}), builder.reshape(other, {1})}, 0);
-  return builder.reshape(gather(builder, pool, 0, sources), shape);
-}
-
 /// Reverses the order of the numbers. Doing it twice gives them back.
 Value upside_down(Builder& builder, const Value& x) {
   using enum ElementType;
@@ -64,7 +49,7 @@ Values triangle(Node& node) {
   const Value mask = is_upper
                          ? truths_of(builder, OpCode::GREATER_EQUAL, std::greater_equal(), operands)
                          : truths_of(builder, OpCode::LESS_EQUAL, std::less_equal(), operands);
-  return {masked(builder, mask, x, zero_like(x))};
+  return {select(builder, mask, x, zero_like(x))};
 }
 
 Values eye_like(Node& node) {
@@ -101,7 +86,7 @@ Values one_hot(Node& node) {
   const Value mask =
       truths_of(builder, OpCode::EQUAL, std::equal_to(),
                 {builder.reshape(indices, shape), counting(builder, indices.type, along)});
-  return {masked(builder, mask, on, off)};
+  return {select(builder, mask, on, off)};
 }
 
 Values top_k(Node& node) {

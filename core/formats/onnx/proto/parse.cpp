@@ -298,7 +298,8 @@ Model parse(const Bytes& file, ExternalFiles& external, Budget& budget) {
   budget.add_file(file.size());
   const TensorReader tensors{file, external, budget};
   try {
-    return Parser(tensors).read_model(Message(file.text().data(), file.size()));
+    const std::string_view text = file.text();
+    return Parser(tensors).read_model(Message(text.data(), text.size()));
   } catch (const protozero::exception&) {
     throw InputError("the ONNX model is damaged or cut short");
   }

@@ -32,9 +32,8 @@ class Scaling {
 
   /// Returns the encoding of integers like `x`, if a tensor can have it.
   std::optional<Encoding> encoding(const Value& x) const {
-    const bool has_kernel = is_eight_bit(x.type) || x.type == ElementType::int16;
     if (block_ != 0 || scales_.is_computed() || zero_points_.is_computed() ||
-        (x.is_computed() && (!has_kernel || scales_.elements() != 1))) {
+        (x.is_computed() && (!is_narrow(x.type) || scales_.elements() != 1))) {
       return {};
     }
     return read_encoding(builder_, x, scales_, zero_points_, axis_);

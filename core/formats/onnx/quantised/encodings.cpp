@@ -67,10 +67,6 @@ bool is_eight_bit(ElementType type) {
   return type == ElementType::int8 || type == ElementType::uint8;
 }
 
-bool are_same(const Encoding& a, const Encoding& b) {
-  return a.type == b.type && a.quantization == b.quantization;
-}
-
 Encoding moved_to(ElementType type, Encoding encoding) {
   if (!is_eight_bit(encoding.type))
     throw Refusal("it is quantised to ", traits_of(encoding.type).name, ", not to 8 bits");
@@ -126,7 +122,7 @@ Value dequantized(Builder& builder, const Value& value) {
 }
 
 Value requantized(Builder& builder, const Value& value, const Encoding& encoding) {
-  if (are_same(value.encoding(), encoding)) return value;
+  if (value.encoding() == encoding) return value;
   if (value.is_constant()) {
     Value reals = dequantized(builder, value);
     reals.name = value.name;

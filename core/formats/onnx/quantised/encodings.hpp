@@ -21,7 +21,6 @@ std::optional<Encoding> read_encoding(const Builder& builder, const Value& x, co
                                       const Value& zero_points, std::int64_t axis);
 
 bool is_eight_bit(ElementType type);
-bool are_same(const Encoding& a, const Encoding& b);
 
 /// Returns the int8 or uint8 encoding that has the same reals.
 Encoding moved_to(ElementType type, Encoding encoding);

@@ -31,7 +31,7 @@ const Encoding& IntegerLayer::wanted() const {
 
 Value IntegerLayer::convert(const Encoding& encoding) const {
   Value value = node.convert_as(type, operands, encoding).at(0);
-  if (!are_same(value.encoding(), encoding)) throw Refusal("it cannot change the scale");
+  if (value.encoding() != encoding) throw Refusal("it cannot change the scale");
   return value;
 }
 

@@ -40,8 +40,6 @@ bool only_picks(Node& node, std::size_t input);
 
 // These are in weighted.cpp.
 IntegerForm convolution, transposed_convolution, general_product, product;
-/// Returns the scales of a layer's sums.
-Quantization scales_of_sums(const Value& input, const Value& weights);
 
 // These are in arithmetic.cpp.
 IntegerForm unary, binary, quotient, hard_swish, hard_sigmoid, sigmoid, hyperbolic_tangent, softmax,

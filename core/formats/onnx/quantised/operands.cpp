@@ -38,7 +38,7 @@ Value give_reals(Node& node, std::size_t output, Value value) {
 Value with_steps_of(Builder& builder, const Value& value, const Encoding& encoding) {
   const Encoding inside = moved_to(ElementType::int8, encoding);
   if (value.type == ElementType::float32) return quantized(builder, value, inside);
-  if (value.type == ElementType::uint8 && are_same(value.encoding(), moved_to(value.type, inside)))
+  if (value.type == ElementType::uint8 && value.encoding() == moved_to(value.type, inside))
     return value;
   return requantized(builder, value, inside);
 }

@@ -42,7 +42,7 @@ std::optional<Encoding> encoding_ahead(const Node& start) {
         const auto made = encoding_made_by(consumer);
         if (!made || !is_eight_bit(made->type)) return {};
         const Encoding inside = moved_to(ElementType::int8, *made);
-        if (found && !are_same(*found, inside)) return {};
+        if (found && *found != inside) return {};
         found = inside;
       }
     }

@@ -21,7 +21,7 @@ void share_encoding(IntegerLayer& layer, const Extents& indices) {
     if (is_real_constant(layer.operand(i))) continue;
     const Encoding own = layer.activation(i).encoding();
     if (!shared) shared = own;
-    suits_all = suits_all && are_same(*shared, moved_to(shared->type, own));
+    suits_all = suits_all && *shared == moved_to(shared->type, own);
   }
   for (const std::int64_t i : indices) {
     const Value& operand = layer.operands[i];
@@ -102,7 +102,7 @@ Values clamp(IntegerLayer& layer) {
       (range->low <= least || is_step(range->low)) && (range->high >= most || is_step(range->high));
   if (is_exact && !layer.result) return {clamped(builder, x, range->low, range->high)};
   const Encoding& wanted = layer.wanted();
-  if (are_same(x.encoding(), moved_to(x.type, wanted)))
+  if (x.encoding() == moved_to(x.type, wanted))
     return {clamped(builder, x, range->low, range->high)};
   // RELU rescales as it goes.
   if (range->low == 0 && range->high >= range_of(wanted).second)

@@ -78,7 +78,7 @@ Value bias_in_sums(const Builder& builder, const Value& bias, const Quantization
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     const double steps = numbers[i] - static_cast<double>(own.zero_points[index(i)]);
     numbers[i] = std::nearbyint(steps * (double{own.scales[index(i)]} / sums.scales[i % channels]));
-    if (!(numbers[i] >= INT32_MIN && numbers[i] <= INT32_MAX))
+    if (std::isnan(numbers[i]) || numbers[i] < INT32_MIN || numbers[i] > INT32_MAX)
       throw Refusal("its bias is too large for sums of 32 bits");
   }
   Value value = real_constant(ElementType::int32, bias.shape, numbers);
@@ -132,13 +132,6 @@ Values weighted(IntegerLayer& layer, const LayerAxes& axes) {
 }
 
 }  // namespace
-
-Quantization scales_of_sums(const Value& input, const Value& weights) {
-  Quantization sums{weights.quantization.scales};
-  for (float& scale : sums.scales) scale *= scale_of(input.encoding());
-  sums.zero_points.resize(sums.scales.size());
-  return sums;
-}
 
 Values convolution(IntegerLayer& layer) { return weighted(layer, {1, 1, 0}); }
 

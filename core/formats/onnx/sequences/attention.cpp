@@ -132,8 +132,7 @@ class KeyMask {
 
   Value where_seen(const Value& value, double elsewhere) const {
     if (seen_.is_absent()) return value;
-    return elementwise(builder_, OpCode::SELECT_V2, {seen_, value, layers::real(elsewhere)}, {},
-                       value.encoding());
+    return select(builder_, seen_, value, layers::real(elsewhere));
   }
 
   Builder& builder_;

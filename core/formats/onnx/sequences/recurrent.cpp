@@ -49,9 +49,7 @@ struct Pass {
     const Value goes_on =
         elementwise(builder, OpCode::LESS, {time, lengths}, {}, Encoding{ElementType::boolean});
     for (std::size_t i = 0; i < next.size(); ++i) {
-      next[i] = elementwise(builder, OpCode::SELECT_V2,
-                            {goes_on, next[i], i < states.size() ? states[i] : layers::real(0)}, {},
-                            next[i].encoding());
+      next[i] = select(builder, goes_on, next[i], i < states.size() ? states[i] : layers::real(0));
     }
     return next;
   }
@@ -158,10 +156,10 @@ class RecurrentLayer {
   }
 
   Value lengths() {
-    const Value given = node_.optional_input(kLengths);
+    Value given = node_.optional_input(kLengths);
     if (given.is_absent()) return given;
     require_type(given, {ElementType::int32});
-    const Value column = builder_.reshape(given, {steps_.shape[1], 1});
+    Value column = builder_.reshape(given, {steps_.shape[1], 1});
     if (!given.is_constant()) return column;
     const Extents each = integers_of(given);
     if (std::ranges::min(each) < 0 || std::ranges::max(each) > steps_.shape[0])

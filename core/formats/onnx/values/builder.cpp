@@ -43,10 +43,6 @@ std::int32_t scaled_axis_in(const Extents& shape, const Value& value) {
   throw Refusal("it reshapes the axis along which a tensor is quantised");
 }
 
-bool may_have_scales(ElementType type) {
-  return type == ElementType::int8 || type == ElementType::uint8 || type == ElementType::int16;
-}
-
 }  // namespace
 
 Builder::Builder(Construction& construction, std::string_view name)
@@ -113,7 +109,7 @@ Values Builder::add_with_results(OpCode code, const Values& inputs, Options opti
   // that the operator rescales nothing.
   std::map<ElementType, Quantization> shared;
   for (const Value& input : inputs) {
-    if (input.is_computed() && !input.is_quantized() && may_have_scales(input.type))
+    if (input.is_computed() && !input.is_quantized() && is_narrow(input.type))
       shared.try_emplace(input.type, scales_of(input));
   }
   const auto in_tensor = [&](Encoding encoding) {

@@ -152,4 +152,6 @@ std::vector<std::int64_t> integers_of(const Value& constant) {
 
 std::vector<double> reals_of(const Value& constant) { return numbers_of<double>(constant); }
 
+bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); }
+
 }  // namespace toolkit::onnx

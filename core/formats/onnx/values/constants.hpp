@@ -27,4 +27,7 @@ Value int32_list(const Extents& numbers);
 std::vector<std::int64_t> integers_of(const Value& constant);
 std::vector<double> reals_of(const Value& constant);
 
+/// Exporters round their constants to about six digits.
+bool is_close(double a, double b);
+
 }  // namespace toolkit::onnx

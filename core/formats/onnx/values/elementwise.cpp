@@ -141,15 +141,29 @@ Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
   return output;
 }
 
+Value select(Builder& builder, const Value& condition, const Value& yes, const Value& no) {
+  const Values operands{condition, yes, no};
+  if (!std::ranges::all_of(operands, &Value::is_constant))
+    return elementwise(builder, OpCode::SELECT_V2, operands, {}, yes.encoding());
+  const Extents shape = broadcast_shape(operands);
+  const auto flat = [&](const Value& value) {
+    return builder.reshape(expand(builder, value, shape), {product_of(shape)});
+  };
+  builder.reserve(shape, sizeof(std::int64_t));
+  Extents positions = integers_of(flat(condition));
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i)
+    positions[i] = positions[i] != 0 ? i : std::ssize(positions) + i;
+  const Value both = concatenate(builder, {flat(yes), flat(no)}, 0);
+  return builder.reshape(gather(builder, both, 0, positions), shape);
+}
+
 Value with_infinities(Builder& builder, Value value) {
   if (!value.hides_infinities || !value.is_computed()) return value;
   for (const double sign : {1, -1}) {
     const Value is_clamped =
         elementwise(builder, OpCode::EQUAL, {value, scalar(value.type, sign * FLT_MAX)}, {},
                     Encoding{ElementType::boolean});
-    value =
-        elementwise(builder, OpCode::SELECT_V2,
-                    {is_clamped, scalar(value.type, sign * HUGE_VAL), value}, {}, value.encoding());
+    value = select(builder, is_clamped, scalar(value.type, sign * HUGE_VAL), value);
   }
   return value;
 }

@@ -30,6 +30,9 @@ Value fold(Builder& builder, const Values& operands, const Formula& formula,
 Value arithmetic(Builder& builder, OpCode code, const Value& a, const Value& b,
                  const std::optional<Encoding>& result = {}, std::int64_t activation = 0);
 
+/// Adds or folds a choice between two values of one encoding.
+Value select(Builder& builder, const Value& condition, const Value& yes, const Value& no);
+
 /// Puts back the infinities that a value hides.
 Value with_infinities(Builder& builder, Value value);
 

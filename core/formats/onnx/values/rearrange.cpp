@@ -91,7 +91,49 @@ std::int64_t elements_before(const Extents& shape, std::size_t axis) {
   return product_of(std::span(shape).first(axis));
 }
 
+/// Keras and PyTorch spell a nearest upsampling as a broadcast along new axes that follow the rows
+/// or the columns. As a resize of the image that holds the value, it can run in tiles.
+std::optional<Value> upsampled(Builder& builder, const Value& value, const Extents& shape) {
+  // Up to this size, float32 puts the centre of each new pixel inside the right old one.
+  constexpr std::int64_t kLongestSide = 1 << 20;
+  const Value image = builder.as_held(value);
+  const bool has_kernel = value.type == ElementType::float32 || value.is_quantized();
+  if (!has_kernel || value.rank() <= 4 || image.rank() != 4 || !value.runs.empty()) return {};
+  Extents sides{image.shape[1], image.shape[2]};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == value.shape[axis]) continue;
+    const std::int64_t before = elements_before(value.shape, axis);
+    const bool follows_columns = before == elements_before(image.shape, 3);
+    if (!follows_columns && before != elements_before(image.shape, 2)) return {};
+    sides[follows_columns ? 1 : 0] *= shape[axis];
+  }
+  if (std::ranges::max(sides) > kLongestSide) return {};
+  return builder.reshape(builder.add(OpCode::RESIZE_NEAREST_NEIGHBOR, {image, int32_list(sides)},
+                                     {{{"align_corners", 0}, {"half_pixel_centers", 1}}}),
+                         shape);
+}
+
 }  // namespace
+
+std::vector<Stretch> whole_of(const Extents& shape) {
+  std::vector<Stretch> stretches;
+  stretches.reserve(shape.size());
+  for (const std::int64_t extent : shape) stretches.push_back({.count = extent});
+  return stretches;
+}
+
+Value counting(const Builder& builder, ElementType type, const Extents& shape) {
+  builder.reserve(shape, sizeof(std::int64_t));
+  return integer_constant(type, shape, identity_permutation(product_of(shape)));
+}
+
+Value margin_table(const Margins& margins) {
+  Extents list;
+  for (const auto& sides : margins) list.insert(list.end(), sides.begin(), sides.end());
+  Value table = int32_list(list);
+  table.shape = {std::ssize(margins), 2};
+  return table;
+}
 
 Value slice(Builder& builder, const Value& value, const std::vector<Stretch>& stretches) {
   std::vector<Stretch> plain = stretches;
@@ -104,8 +146,8 @@ Value slice(Builder& builder, const Value& value, const std::vector<Stretch>& st
     if (count <= 1) step = 1;
     const std::int64_t extent = value.shape[axis];
     const auto is_inside = [&](std::int64_t index) { return index >= 0 && index < extent; };
-    if (count != 0 && !(is_inside(first) && is_inside(count - 1) && step >= -extent &&
-                        step <= extent && is_inside(first + (count - 1) * step))) {
+    if (count != 0 && (!is_inside(first) || !is_inside(count - 1) || step < -extent ||
+                       step > extent || !is_inside(first + (count - 1) * step))) {
       throw InputError("a slice leaves axis ", axis, " of ", type_and_shape(value));
     }
     is_whole = is_whole && count == extent && step == 1;
@@ -121,8 +163,7 @@ Value slice(Builder& builder, const Value& value, const std::vector<Stretch>& st
 }
 
 Value slice(Builder& builder, const Value& value, std::size_t axis, Stretch stretch) {
-  std::vector<Stretch> stretches;
-  for (const std::int64_t extent : value.shape) stretches.push_back({.count = extent});
+  std::vector<Stretch> stretches = whole_of(value.shape);
   stretches.at(axis) = stretch;
   return slice(builder, value, stretches);
 }
@@ -130,7 +171,7 @@ Value slice(Builder& builder, const Value& value, std::size_t axis, Stretch stre
 Value expand(Builder& builder, const Value& value, const Extents& shape) {
   const Extents both = broadcast_together(value.shape, shape);
   check_shape(both);
-  const Value source = with_rank(builder, value, both.size());
+  Value source = with_rank(builder, value, both.size());
   if (source.shape == both) return source;
   if (source.is_constant() || product_of(both) == 0) {
     Extents strides = strides_of(source.shape);
@@ -140,8 +181,10 @@ Value expand(Builder& builder, const Value& value, const Extents& shape) {
     return strided_copy(builder, source, both, 0, strides);
   }
   const HeldOrder order(builder, {source});
-  return order.leave(
-      builder.add(OpCode::BROADCAST_TO, {order.enter(source), int32_list(order.each_axis(both))}));
+  const Value held = order.enter(source);
+  const Extents held_shape = order.each_axis(both);
+  if (const auto image = upsampled(builder, held, held_shape)) return order.leave(*image);
+  return order.leave(builder.add(OpCode::BROADCAST_TO, {held, int32_list(held_shape)}));
 }
 
 Value concatenate(Builder& builder, Values parts, std::size_t axis,
@@ -177,16 +220,12 @@ Value concatenate(Builder& builder, Values parts, std::size_t axis,
   return order.leave(add_concatenation(builder, std::move(parts), order.axis(axis), wanted));
 }
 
-Value pad(Builder& builder, const Value& value,
-          const std::vector<std::array<std::int64_t, 2>>& margins, const Value& fill) {
+Value pad(Builder& builder, const Value& value, const Margins& margins, const Value& fill) {
   if (margins.size() != value.rank())
     throw InputError("the pads do not suit ", type_and_shape(value));
+  if (margins == Margins(margins.size())) return value;
   const HeldOrder order(builder, {value});
-  Extents list;
-  for (const auto& sides : order.each_axis(margins))
-    list.insert(list.end(), sides.begin(), sides.end());
-  if (std::ranges::count(list, 0) == std::ssize(list)) return value;
-  Values inputs{order.enter(value), builder.reshape(int32_list(list), {std::ssize(margins), 2})};
+  Values inputs{order.enter(value), margin_table(order.each_axis(margins))};
   if (!fill.is_absent()) inputs.push_back(fill);
   return order.leave(builder.add(fill.is_absent() ? OpCode::PAD : OpCode::PADV2, inputs));
 }

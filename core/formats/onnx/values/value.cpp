@@ -11,9 +11,20 @@ std::string type_and_shape(const Value& value) {
   return cat(traits_of(value.type).name, "[", join(value.shape, ","), "]");
 }
 
+Quantization scales_of_sums(const Value& input, const Value& weights) {
+  Quantization sums{weights.quantization.scales};
+  for (float& scale : sums.scales) scale *= input.quantization.scales.at(0);
+  sums.zero_points.resize(sums.scales.size());
+  return sums;
+}
+
 bool is_real_type(ElementType type) {
   using enum ElementType;
   return type == float32 || type == float16 || type == bfloat16 || type == float64;
+}
+
+bool is_narrow(ElementType type) {
+  return type == ElementType::int8 || type == ElementType::uint8 || type == ElementType::int16;
 }
 
 bool is_run_time_type(ElementType type) {

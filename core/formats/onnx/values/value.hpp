@@ -13,6 +13,7 @@ namespace toolkit::onnx {
 struct Encoding {
   ElementType type = ElementType::float32;
   Quantization quantization;
+  bool operator==(const Encoding&) const = default;
 };
 
 /// What a converter computes with: a constant, the elements of a tensor in some order, or an absent
@@ -51,7 +52,12 @@ using Values = std::vector<Value>;
 /// Returns text such as "float32[1,3,8,8]".
 std::string type_and_shape(const Value& value);
 
+/// Returns the scales of the sums of a layer whose input has one scale.
+Quantization scales_of_sums(const Value& input, const Value& weights);
+
 bool is_real_type(ElementType type);
+/// TFLite's kernels take int8, uint8 and int16 for quantised reals.
+bool is_narrow(ElementType type);
 
 /// Returns whether a computed tensor may have this type. Constants may have more.
 bool is_run_time_type(ElementType type);
