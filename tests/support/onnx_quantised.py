@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnxruntime import quantization
 
 from support import onnx_models
@@ -34,8 +35,7 @@ def quantise(
     **options: Any,
 ) -> Path:
     """Calibrates on the inputs. `options` are those of `quantize_static`."""
-    del model.graph.output[:]
-    model.graph.output.add(name=model.graph.node[-1].output[0])
+    onnxruntime.set_default_logger_severity(3)
     logging.disable(logging.WARNING)
     try:
         quantization.quantize_static(
@@ -52,12 +52,18 @@ def quantise(
     return folder / "quantised.onnx"
 
 
+def _rounds(node: onnx.NodeProto) -> bool:
+    """In the QOperator form, a Resize works on plain integers, which the quantiser names so."""
+    resizes_integers = node.op_type == "Resize" and node.output[0].endswith("_quantized")
+    return resizes_integers or node.op_type.startswith("Q")
+
+
 def _layer_results(model: onnx.ModelProto) -> list[str]:
     constants = {tensor.name for tensor in model.graph.initializer}
     return [
         node.output[0]
         for node in model.graph.node
-        if node.op_type.startswith("Q") and not constants.issuperset(node.input)
+        if _rounds(node) and not constants.issuperset(node.input)
     ]
 
 
@@ -77,20 +83,31 @@ def _taken_apart(shown: onnx.ModelProto, given: Arrays) -> onnx.ModelProto:
     return apart
 
 
-def assert_layers_agree(path: Path, inputs: Arrays, folder: Path, profile: str = "mcu") -> None:
-    """Each layer is within one step, both on ONNX Runtime's input to it and on Toolkit's."""
-    names = _layer_results(onnx.load(path))
-    shown = _showing(onnx.load(path), names)
+def assert_layers_agree(
+    path: Path, inputs: Arrays, folder: Path, profile: str = "mcu"
+) -> list[Array]:
+    """Each layer is within one step, both on ONNX Runtime's input to it and on Toolkit's.
 
-    def by_toolkit(model: onnx.ModelProto, feed: Arrays) -> list[Array]:
-        file = onnx_models.save(model, folder, "layers.onnx")
+    Returns the outputs that ONNX Runtime makes of Toolkit's layers.
+    """
+    model = onnx.load(path)
+    layers = _layer_results(model)
+    # The outputs stay, since they decide which operators stay in float.
+    outputs = [output.name for output in model.graph.output]
+    names = list(dict.fromkeys(layers + outputs))
+    shown = _showing(model, names)
+
+    def by_toolkit(form: onnx.ModelProto, feed: Arrays) -> list[Array]:
+        file = onnx_models.save(form, folder, "layers.onnx")
         return onnx_models.run_toolkit(file, feed, len(names), profile=profile)
 
     runs = (onnx_models.run_onnx_runtime, by_toolkit)
     for run_whole, run_apart in (runs, runs[::-1]):
-        whole = dict(zip(names, run_whole(shown, inputs), strict=True))
+        whole = dict(zip(layers, run_whole(shown, inputs), strict=False))
         feed = {**inputs, **{f"{name}/given": array for name, array in whole.items()}}
-        for name, apart in zip(names, run_apart(_taken_apart(shown, whole), feed), strict=True):
-            assert (apart.dtype, apart.shape) == (whole[name].dtype, whole[name].shape), name
-            steps = np.abs(apart.astype(np.int32) - whole[name]).max()
+        apart = dict(zip(names, run_apart(_taken_apart(shown, whole), feed), strict=True))
+        for name, array in whole.items():
+            assert (apart[name].dtype, apart[name].shape) == (array.dtype, array.shape), name
+            steps = np.abs(apart[name].astype(np.int32) - array).max()
             assert steps <= 1, f"{name} is {steps} steps from ONNX Runtime's"
+    return [whole.get(name, apart[name]) for name in outputs]
