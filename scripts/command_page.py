@@ -1,6 +1,6 @@
-"""Prints docs/commands.md, from the built program's own help.
+"""Prints docs/reference/commands.md, from the built program's own help.
 
-PYTHONPATH=tests .venv/bin/python scripts/command_page.py > docs/commands.md
+PYTHONPATH=tests .venv/bin/python scripts/command_page.py > docs/reference/commands.md
 """
 
 import re

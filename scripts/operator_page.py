@@ -1,6 +1,6 @@
-"""Prints docs/operators.md, from what the built plugins answer for a sample of each operator.
+"""Prints docs/reference/operators.md, from the plugins' answers for a sample of each operator.
 
-PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/operators.md
+PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/reference/operators.md
 """
 
 import re
@@ -56,7 +56,7 @@ own pages: [what `riscv` takes](kernels/riscv.md), and [Ethos-U](ethos-u.md).
 This page is generated from the built plugins, and a test keeps it current:
 
 ```sh
-PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/operators.md
+PYTHONPATH=tests .venv/bin/python scripts/operator_page.py > docs/reference/operators.md
 ```
 
 ## mcu

@@ -1,6 +1,6 @@
-"""Prints docs/profile-keys.md, from the descriptions and defaults of the profile's schema.
+"""Prints docs/reference/profile-keys.md, from the descriptions and defaults in the schema.
 
-PYTHONPATH=tests .venv/bin/python scripts/profile_page.py > docs/profile-keys.md
+PYTHONPATH=tests .venv/bin/python scripts/profile_page.py > docs/reference/profile-keys.md
 """
 
 import json

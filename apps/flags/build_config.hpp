@@ -1,4 +1,4 @@
-// A build config's options are flags. docs/building.md describes the file.
+// A build config's options are flags. docs/reference/building.md describes the file.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Input past these is refused. docs/limits.md states them.
+// Input past these is refused. docs/reference/limits.md states them.
 #pragma once
 
 #include <cstddef>

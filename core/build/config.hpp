@@ -1,4 +1,4 @@
-// A build is a list of entries. docs/building.md describes the file that it comes from.
+// A build is a list of entries. docs/reference/building.md describes the file that it comes from.
 #pragma once
 
 #include <filesystem>

@@ -31,7 +31,7 @@ struct Context {
   }
 };
 
-// Each returns what it covered. docs/checking-a-plugin.md says what they demand.
+// Each returns what it covered. docs/reference/checking-a-plugin.md says what they demand.
 std::string check_load(const Context& context);
 std::string check_create(const Context& context);
 std::string check_options(const Context& context);

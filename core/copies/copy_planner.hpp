@@ -1,4 +1,4 @@
-// This improves a finished plan by copies. docs/copies.md says when.
+// This improves a finished plan by copies. docs/reference/copies.md says when.
 #pragma once
 
 #include <optional>

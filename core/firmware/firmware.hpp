@@ -1,4 +1,4 @@
-// This writes native plans as C. docs/firmware.md describes the result.
+// This writes native plans as C. docs/reference/firmware.md describes the result.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
-// This settles which rows one hop computes, and which it keeps. docs/hops.md explains the words.
-// A series' *top* and *bottom* are its padded edges, before and after the steady rows.
+// This settles which rows one hop computes, and which it keeps. docs/reference/hops.md explains the
+// words. A series' *top* and *bottom* are its padded edges, before and after the steady rows.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// This builds a plan's C for its core, and runs it on QEMU. docs/measuring.md describes the result.
+// This builds a plan's C for its core, and runs it on QEMU. docs/reference/measuring.md describes
+// the result.
 #pragma once
 
 #include "core/driver/request.hpp"

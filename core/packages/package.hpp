@@ -1,4 +1,5 @@
-// This lays emitted C out as an ecosystem wants it. docs/packages.md describes the folders.
+// This lays emitted C out as an ecosystem wants it. docs/reference/packages.md describes the
+// folders.
 #pragma once
 
 #include <filesystem>

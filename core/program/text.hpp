@@ -1,4 +1,4 @@
-// A program as text. docs/programs.md describes the form.
+// A program as text. docs/reference/programs.md describes the form.
 #pragma once
 
 #include <string>

@@ -6,8 +6,8 @@
 namespace toolkit {
 
 /// Returns multipliers, shifts, offsets, clamps, folded biases and so on, by name;
-/// docs/prepared-values.md lists them. An operator may have none. Throws if its quantisation makes
-/// no sense.
+/// docs/reference/prepared-values.md lists them. An operator may have none. Throws if its
+/// quantisation makes no sense.
 Options prepare_values(const Subgraph& subgraph, const Operator& op);
 
 }  // namespace toolkit

@@ -1,4 +1,4 @@
-// docs/hops.md says which shapes a recording's files may have.
+// docs/reference/hops.md says which shapes a recording's files may have.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// From a stored plan to a verified one. docs/planning.md says when a plan is wrong or stale.
+// From a stored plan to a verified one. docs/reference/planning.md says when a plan is wrong or
+// stale.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,6 @@
 // Makes a graph of fixed sizes out of one whose sizes depend on the data. Such a tensor has room
-// for its largest, and an int32 tensor counts the entries in use. docs/data-sizes.md has the rules.
+// for its largest, and an int32 tensor counts the entries in use. docs/reference/data-sizes.md has
+// the rules.
 #pragma once
 
 #include <cstddef>

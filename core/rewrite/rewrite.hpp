@@ -1,4 +1,5 @@
-// Turns a graph into a cheaper one with the same results. docs/rewriting.md lists the passes.
+// Turns a graph into a cheaper one with the same results. docs/reference/rewriting.md lists the
+// passes.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// `run --dump` writes a .npy for each tensor, and an index. docs/running.md describes the folder.
+// `run --dump` writes a .npy for each tensor, and an index. docs/reference/running.md describes the
+// folder.
 #pragma once
 
 #include <filesystem>

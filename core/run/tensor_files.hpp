@@ -1,5 +1,5 @@
 // A model's inputs and outputs are files: a .npy, a .wav or a text file for each tensor, or one
-// raw file for all. docs/running.md says which shapes and types are taken.
+// raw file for all. docs/reference/running.md says which shapes and types are taken.
 #pragma once
 
 #include <optional>

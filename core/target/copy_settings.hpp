@@ -1,4 +1,4 @@
-// These are the keys of a profile that concern copies. docs/copies.md describes them.
+// These are the keys of a profile that concern copies. docs/reference/copies.md describes them.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A target profile has its `extends` resolved. docs/profiles.md describes the file.
+// A target profile has its `extends` resolved. docs/reference/profiles.md describes the file.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // This is --tile: a runtime that runs only whole operators gets each tile as an operator of its
-// own. docs/tflm-tiles.md describes the result.
+// own. docs/reference/tflm-tiles.md describes the result.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,5 @@
-// These are the cores' timings, with memory that has no wait states. docs/measuring.md gives the
-// rules and their sources.
+// These are the cores' timings, with memory that has no wait states. docs/reference/measuring.md
+// gives the rules and their sources.
 #pragma once
 
 #include <vector>

@@ -1,5 +1,5 @@
 /* Reads 16-bit samples at 8,000 Hz from standard input, and prints each sound that it hears.
- * On a board, the samples come from a microphone instead. docs/sound.md has the commands. */
+ * On a board, the samples come from a microphone instead. See docs/reference/sound.md. */
 #include <stdio.h>
 
 #include "front.h"

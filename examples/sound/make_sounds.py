@@ -1,7 +1,7 @@
 """Synthesises sounds, trains a network to tell them apart, and measures it on TFLM.
 
-Writes front_end.tflite, sounds_int8.tflite and sounds.wav beside this file. docs/sound.md has the
-command.
+Writes front_end.tflite, sounds_int8.tflite and sounds.wav beside this file.
+docs/reference/sound.md has the command.
 """
 
 import wave

@@ -1,4 +1,4 @@
-// The figures of one family of kernels on one core. docs/estimates.md gives the format.
+// The figures of one family of kernels on one core. docs/reference/estimates.md gives the format.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What a kernel does for one operator, as counts of named terms. See docs/estimates.md.
+// What a kernel does for one operator, as counts of named terms. See docs/reference/estimates.md.
 #pragma once
 
 #include <cstdint>

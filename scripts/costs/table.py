@@ -1,4 +1,4 @@
-"""Makes the lines of a table from samples. docs/estimates.md gives the format."""
+"""Makes the lines of a table from samples. docs/reference/estimates.md gives the format."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""docs/accelerators.md, with the SDK's sample. Expected outputs are the real TFLM's."""
+"""docs/reference/accelerators.md, with the SDK's sample. Expected outputs are the real TFLM's."""
 
 import json
 import shutil

@@ -16,7 +16,7 @@ from support.paths import ROOT
 from support.run import run_model
 
 SHARPEN = ROOT / "examples" / "sharpen_int8.tflite"
-PAGE = "docs/custom-functions.md"
+PAGE = "docs/reference/custom-functions.md"
 BLOCKS = {block.language: block.text.removeprefix("...\n") for block in pages.blocks(PAGE)}
 IMAGE = np.int8(np.arange(48 * 48) ** 2 % 251 - 125).reshape(1, 48, 48, 1)
 

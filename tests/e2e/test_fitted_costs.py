@@ -24,7 +24,7 @@ FITS = [
 
 def check(comparison: Comparison, spare_flash: int = 0) -> None:
     ratios = {key: comparison.ratio(key) for key in LIMITS}
-    advice = f"{ratios}; {comparison.worst_steps()}. docs/estimates.md says how to fit again."
+    advice = f"{ratios}; {comparison.worst_steps()}. To fit again, see docs/reference/estimates.md."
     assert comparison.holds("cycles"), advice
     assert comparison.holds("stack_bytes"), advice
     flash = comparison.measured["flash_bytes"]

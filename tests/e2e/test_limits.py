@@ -1,4 +1,4 @@
-"""Input past the limits of docs/limits.md is refused within 1 GB and 5 s of CPU time."""
+"""Input past the limits of docs/reference/limits.md is refused within 1 GB and 5 s of CPU time."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Each timing rule of docs/measuring.md, on a program whose cycles are counted by hand."""
+"""Each timing rule of docs/reference/measuring.md, on a program that is timed by hand."""
 
 import pytest
 

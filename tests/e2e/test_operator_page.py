@@ -1,4 +1,4 @@
-"""docs/operators.md says what the plugins answer."""
+"""docs/reference/operators.md says what the plugins answer."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 from support.paths import ROOT
 
-PAGE = ROOT / "docs" / "operators.md"
+PAGE = ROOT / "docs/reference/operators.md"
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_file_gets_what_is_printed_and_only_replaces_an_earlier_program(tmp_pa
 
 def test_the_manual_shows_the_statements_of_the_example():
     text = program(EXAMPLE).stdout
-    assert text[text.index("entry g0") :] in (ROOT / "docs/programs.md").read_text()
+    assert text[text.index("entry g0") :] in (ROOT / "docs/reference/programs.md").read_text()
 
 
 def test_a_name_stays_on_its_line(tmp_path):

@@ -310,7 +310,7 @@ def test_a_notebook_shows_each_report_apart_from_its_own_page(tmp_path):
 
 
 def test_the_manuals_first_example_runs(tmp_path):
-    example = pages.code_blocks("docs/python.md", "python")[0]
+    example = pages.code_blocks("docs/reference/python.md", "python")[0]
     assert len([line for line in example.splitlines() if line]) <= 10
     # Only an installation has the examples in its prefix.
     prefix = tmp_path / "prefix"

@@ -54,9 +54,9 @@ def test_the_index_lists_every_page_of_the_reference():
 @pytest.mark.parametrize(
     ("script", "page"),
     [
-        ("command_page.py", "docs/commands.md"),
-        ("profile_page.py", "docs/profile-keys.md"),
-        pytest.param("operator_page.py", "docs/operators.md", marks=pytest.mark.slow),
+        ("command_page.py", "docs/reference/commands.md"),
+        ("profile_page.py", "docs/reference/profile-keys.md"),
+        pytest.param("operator_page.py", "docs/reference/operators.md", marks=pytest.mark.slow),
     ],
 )
 def test_a_generated_page_is_current(script, page, monkeypatch):

@@ -1,4 +1,4 @@
-"""The commands of docs/sound.md take the example's recording to TFLM's answers."""
+"""The commands of docs/reference/sound.md take the example's recording to TFLM's answers."""
 
 import wave
 from types import SimpleNamespace
@@ -12,7 +12,7 @@ from support.paths import ROOT
 pytestmark = pytest.mark.slow
 
 FOLDER = ROOT / "examples" / "sound"
-PAGE = "docs/sound.md"
+PAGE = "docs/reference/sound.md"
 CLASSES = ["background", "rising whistle", "falling whistle", "knocking"]
 
 

@@ -109,7 +109,7 @@ def test_only_the_files_that_the_manual_lists_call_the_system():
     )
     paths = [*SOURCES, *ROOT.glob("api/**/*pp"), *ROOT.glob("plugins/**/*pp")]
     callers = {str(path.relative_to(ROOT)) for path in paths if system.search(path.read_text())}
-    section = (ROOT / "docs/architecture.md").read_text().split("## System calls")[1]
+    section = (ROOT / "docs/reference/architecture.md").read_text().split("## System calls")[1]
     assert callers == set(re.findall(r"`(\S+\.cpp)`", section.split("\n## ")[0]))
 
 

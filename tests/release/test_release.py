@@ -61,7 +61,7 @@ def test_the_wheel_works_in_a_minimal_debian(packages, tmp_path):
     inside(root, "/venv/bin/pip", "install", "--no-index", "--find-links=/wheels", "toolkit-nn")
     prefix = inside(root, "/venv/bin/toolkit", "--prefix").rstrip("\n")
     assert_runs_on_every_host_plugin(root, "/venv/bin/toolkit", prefix)
-    example = pages.code_blocks("docs/python.md", "python")[0]
+    example = pages.code_blocks("docs/reference/python.md", "python")[0]
     digit = np.frombuffer(projects.expected_scores(), np.int8).argmax()
     assert inside(root, "/venv/bin/python", "-c", example).splitlines()[-1] == str(digit)
 

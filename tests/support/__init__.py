@@ -1,1 +1,1 @@
-"""What the end-to-end tests and the example scripts share. docs/testing.md lists the modules."""
+"""What the tests and the example scripts share. docs/reference/testing.md lists the modules."""

@@ -28,7 +28,7 @@ def assert_follows_the_manual(venv: Path, folder: Path) -> None:
     assert " on stm32l4r5" in shell(venv, "\n".join(commands), folder)
     assert "Usage: circle_execution_plan" in shell(venv, "circle_execution_plan --help", folder)
 
-    (folder / "example.py").write_text(code_blocks("docs/python.md", "python")[0])
+    (folder / "example.py").write_text(code_blocks("docs/reference/python.md", "python")[0])
     digit = np.frombuffer(expected_scores(), np.int8).argmax()
     assert shell(venv, "python example.py", folder).splitlines()[-1] == str(digit)
     assert (folder / "out" / "digits.c").is_file()

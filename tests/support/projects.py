@@ -19,7 +19,7 @@ SOURCE_FOLDERS = (
 CONTENTS = """
     bin/circle_execution_plan include/toolkit/plugin.h include/toolkit/session.hpp
     lib/libtoolkit_session.so lib/toolkit/plugins/cmsisnn.so share/toolkit/profiles/cortex-m55.json
-    share/toolkit/schemas/profile.schema.json share/doc/toolkit/docs/installing.md
+    share/toolkit/schemas/profile.schema.json share/doc/toolkit/docs/reference/installing.md
     share/man/man1/toolkit.1 share/bash-completion/completions/toolkit
     share/zsh/vendor-completions/_toolkit share/toolkit/template/CMakeLists.txt
     include/toolkit/support/ring.h lib/libtoolkit_support.a lib/toolkit/qemu-counter.so

@@ -1,4 +1,5 @@
-// Turns an ONNX file into a graph of TFLite's operators. docs/onnx.md describes the result.
+// Turns an ONNX file into a graph of TFLite's operators. docs/reference/onnx.md describes the
+// result.
 #pragma once
 
 #include <filesystem>

@@ -1,5 +1,5 @@
-// The host makes these operators for --hop, and docs/hops.md defines them. No model file can hold
-// their options.
+// The host makes these operators for --hop, and docs/reference/hops.md defines them. No model file
+// can hold their options.
 #include "plugins/portable/emit/work.hpp"
 #include "plugins/portable/kernels/hops/tkp_hops.h"
 #include "plugins/portable/operators/layer_parts.hpp"

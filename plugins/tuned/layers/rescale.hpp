@@ -1,4 +1,4 @@
-// These are the constants that turn a layer's sums into outputs. See docs/kernels/dsp.md.
+// These are the constants that turn a layer's sums into outputs. See docs/reference/kernels/dsp.md.
 #pragma once
 
 #include <cstdint>

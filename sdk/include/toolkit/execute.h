@@ -49,7 +49,7 @@ typedef struct tk_execute {
   uint32_t flags;
 
   /* Does all the work that can be done ahead, for an operator that query_kernel accepted.
-   * `values` are the host's prepared integer values, such as multipliers (docs/prepared-values.md).
+   * `values` are the host's integers, such as multipliers (docs/reference/prepared-values.md).
    * `call` is the operator's first: its constants are in place and stay valid until release, and
    * its persistent buffers may be filled now. Its other memory must not be touched yet. */
   tk_status (*prepare)(tk_instance* instance, const tk_operator* op, const tk_value* const* values,

@@ -269,7 +269,7 @@ enum {
   /* Without this, `rows` counts only for tensors of rank 4, and ranges of the output come only to
    * convolutions, pools, PAD, the resizes, elementwise operators, those over the last axis, and
    * CONCATENATION along the width or the channels. With it, `rows` holds for any rank from 3 up and
-   * any operator that docs/cascades.md lists as a stage. */
+   * any operator that docs/reference/cascades.md lists as a stage. */
   TK_KERNEL_GENERAL_ROWS = 1u << 8
 };
 

@@ -1,4 +1,4 @@
-// What keeps a small file from asking for much time or memory. docs/limits.md states it.
+// What keeps a small file from asking for much time or memory. docs/reference/limits.md states it.
 #pragma once
 
 #include <cstdint>
