@@ -126,7 +126,7 @@ def model_with(case: Case, constants: Collection[str]) -> bytes:
         elif info.type.HasField("tensor_type"):
             element = info.type.tensor_type.elem_type
             info.type.CopyFrom(onnx.helper.make_tensor_type_proto(element, array.shape))
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def run_in_session(model: bytes, inputs: dict[str, Array]) -> Sequence[Array]:
