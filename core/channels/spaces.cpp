@@ -5,6 +5,7 @@
 
 #include "core/channels/slice.hpp"
 #include "core/edit/editor.hpp"
+#include "core/graph/group.hpp"
 
 namespace toolkit {
 namespace {
@@ -28,6 +29,8 @@ bool leaves_last_axis(const Subgraph& subgraph, const Operator& op) {
       return table() && std::ranges::none_of(*table(), [&](std::int64_t axis) {
                return axis == -1 || axis == rank - 1;
              });
+    case OpCode::SELECT:  // Its condition may run along the first axis.
+      return false;
     default:
       return op.kind().access == Access::elementwise;
   }
@@ -64,12 +67,7 @@ std::vector<TensorId> channel_inputs(const Subgraph& subgraph, const Operator& o
 }
 
 ChannelSpaces find_channel_spaces(const Subgraph& subgraph) {
-  std::vector<std::size_t> readers(subgraph.tensors.size());
-  for (const Operator& op : subgraph.operators) {
-    for (const TensorId input : op.inputs) {
-      if (input != kNoTensor) ++readers[input];
-    }
-  }
+  const std::vector<std::int32_t> readers = count_readers(subgraph);
   ChannelSpaces spaces{.is_fixed = std::vector<bool>(readers.size())};
   boost::disjoint_sets_with_storage<> sets(readers.size());
   std::vector<TensorId> fixed = subgraph.inputs;

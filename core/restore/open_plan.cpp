@@ -154,7 +154,7 @@ class JsonPlan {
         record_(read_plan_record(json_)),
         is_in_model_(holds_rewritten_graph(record_, model.graph)),
         target_(target_for(record_, context)),
-        targets_{target_, context.reference} {
+        targets_{target_, context.reference, &context.plugins} {
     if (!is_in_model_) check_same_model(record_, model.graph);
   }
 

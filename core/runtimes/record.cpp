@@ -83,6 +83,7 @@ nlohmann::ordered_json record_json(const Workload& workload, const Graph* model)
 
 PlanRecord read_record(const JsonReader& json) {
   json.check_format(kFormat);
+  json.at("profile").at("plugins");  // A recorded profile extends none that could give them.
   PlanRecord record{.fingerprint = json.at("model_hash").text(),
                     .runtime = *known_runtimes()[json.at("runtime").choice(runtime_names())],
                     .profile = read_profile(json.at("profile"))};

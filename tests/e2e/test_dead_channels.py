@@ -1,5 +1,7 @@
 """Channels that are constant, or that nothing reads, go. The results stay TFLM's and LiteRT's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,18 @@ def removed(model, profile="mcu", reference=None):
             np.testing.assert_array_equal(ours, theirs)
     changes = cli.plan(model, profile)["rewrites"]
     return sum(change["count"] for change in changes if change["what"] == "dead channels removed")
+
+
+def test_a_select_by_rows_keeps_its_channels(tmp_path):
+    """Without the three unread channels, as many would be left as there are rows."""
+    b = Builder(1)
+    x = b.network.reshape(b.conv(b.input, 33), (30, 33))
+    zeros = replace(constant(np.zeros((30, 33)), "int8"), quantization=x.tensor.quantization)
+    picked = replace(x, tensor=replace(x.tensor, name="picked"))
+    condition = constant(np.arange(30) % 2 == 0, "bool")
+    b.network.graph.add("SELECT", [condition, x.tensor, zeros], picked.tensor)
+    y = b.conv(b.network.reshape(picked, (1, 6, 5, 33)), 2, unread=[0, 1, 4])
+    assert removed(b.save([y], tmp_path), reference=litert.run) == 0
 
 
 def test_constant_channels_move_into_the_next_bias(tmp_path):

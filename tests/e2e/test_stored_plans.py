@@ -226,6 +226,13 @@ def test_a_stale_plan_is_refused_if_a_new_one_needs_more(outdated, run, save):
     assert "does not fit" in run(EXAMPLE, "--plan", save(plan), exit_code=cli.CANNOT_DEPLOY)[0]
 
 
+def test_a_plan_whose_profile_has_no_plugins_is_refused(run, save):
+    plan = cli.plan(EXAMPLE, "mcu")
+    del plan["planned_for"]["profile"]["plugins"]
+    printed, _ = run(EXAMPLE, "--plan", save(plan), exit_code=cli.BAD_INPUT)
+    assert "planned_for.profile: 'plugins' is missing" in printed
+
+
 def stack_the_buffers(plan):
     for buffer in plan["buffers"]:
         buffer["offset"] = 0
