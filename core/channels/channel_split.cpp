@@ -8,6 +8,7 @@
 #include "core/base/checked.hpp"
 #include "core/channels/slice.hpp"
 #include "core/edit/editor.hpp"
+#include "core/graph/group.hpp"
 #include "core/quant/hybrid.hpp"
 
 namespace toolkit {
@@ -94,13 +95,7 @@ bool is_activation(const Operator& op) {
 
 std::vector<ExpandedBlock> find_expanded_blocks(const Subgraph& subgraph, std::int32_t parts) {
   const std::vector<OperatorId> producer = producers(subgraph);
-  std::vector<int> uses(subgraph.tensors.size());
-  for (const TensorId output : subgraph.outputs) ++uses[output];
-  for (const Operator& op : subgraph.operators) {
-    for (const TensorId input : op.inputs) {
-      if (input != kNoTensor) ++uses[input];
-    }
-  }
+  const std::vector<std::int32_t> uses = count_readers(subgraph);
   std::vector<ExpandedBlock> blocks;
   for (OperatorId id = 0; id < std::ssize(subgraph.operators); ++id) {
     const Operator& depthwise = subgraph.operators[id];

@@ -2,6 +2,7 @@
 #include "core/emit/model_source.hpp"
 
 #include "core/base/error.hpp"
+#include "core/cost/cost.hpp"
 #include "core/emit/copy_writer.hpp"
 #include "core/emit/device_starts.hpp"
 #include "core/emit/entry_points.hpp"
@@ -247,12 +248,8 @@ class ModelWriter {
   bool is_view_in_place(const Call& call) const {
     const bool has_rings = std::ranges::any_of(call.inputs, &View::is_ring) ||
                            std::ranges::any_of(call.outputs, &View::is_ring);
-    for (std::size_t i = 0; i < call.inputs.size() && !has_rings; ++i) {
-      if (workload_.kernel(call.op).inputs[i].allows(TK_SHARE_VIEW)) {
-        return addresses_.of(call.inputs[i].buffer) == addresses_.of(call.outputs[0].buffer);
-      }
-    }
-    return false;
+    return !has_rings &&
+           toolkit::is_view_in_place(workload_, program_, &interface_.plan().placement, call);
   }
 
   std::string once(std::int32_t flag, const std::string& statements) const {

@@ -125,8 +125,7 @@ bool can_take_tiles(const Workload& workload, OperatorRef ref) {
   }
   const auto is_image = [&](TensorId id) {
     const Tensor& image = subgraph.tensors[id];
-    return image.shape.size() == 4 && has_rows(image) && !image.is_constant() &&
-           height_of(image) == image.shape[1];
+    return image.shape.size() == 4 && has_rows(image) && !image.is_constant();
   };
   if (!is_image(op.inputs[0]) || !is_image(op.outputs[0]) ||
       std::ranges::count(op.inputs, op.inputs[0]) != 1) {

@@ -76,10 +76,6 @@ bool PackageContents::needs_cortex_m() const {
          std::ranges::count(firmware.libraries, "cmsis-nn") != 0;
 }
 
-bool PackageContents::has_stored_weights() const {
-  return std::ranges::count(firmware.files, shared.name + "_weights.bin", &OutputFile::name) != 0;
-}
-
 std::string PackageContents::mark() const {
   return cat(kEmittedMark, " for the profile ", plain_text(profile().name), ". Do not edit.");
 }

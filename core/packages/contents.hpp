@@ -24,7 +24,6 @@ struct PackageContents {
 
   const Profile& profile() const { return models.front().workload().profile; }
   bool needs_cortex_m() const;
-  bool has_stored_weights() const;
 
   /// These are plain text.
   std::string mark() const;

@@ -34,7 +34,7 @@ bool are_channels_first(const Editor& editor, const std::set<TensorId>& tensors)
 std::set<TensorId> channels_first_edges(const Editor& editor) {
   std::set<TensorId> edges(editor.subgraph().inputs.begin(), editor.subgraph().inputs.end());
   edges.insert(editor.subgraph().outputs.begin(), editor.subgraph().outputs.end());
-  std::map<TensorId, bool> verdicts;
+  std::map<TensorId, bool> by_region;
   for (const std::vector<OperatorId>& region : neutral_regions(editor)) {
     std::set<TensorId> tensors;
     for (const OperatorId id : region) {
@@ -42,13 +42,13 @@ std::set<TensorId> channels_first_edges(const Editor& editor) {
         if (!editor.tensor(tensor).is_constant()) tensors.insert(tensor);
       }
     }
-    const bool verdict = are_channels_first(editor, tensors);
-    for (const TensorId tensor : tensors) verdicts[tensor] = verdict;
+    const bool is_channels_first = are_channels_first(editor, tensors);
+    for (const TensorId tensor : tensors) by_region[tensor] = is_channels_first;
   }
   std::erase_if(edges, [&](TensorId edge) {
     const Tensor& tensor = editor.tensor(edge);
     return tensor.is_constant() || tensor.is_variable ||
-           !(verdicts.contains(edge) ? verdicts[edge] : are_channels_first(editor, {edge}));
+           !(by_region.contains(edge) ? by_region[edge] : are_channels_first(editor, {edge}));
   });
   return edges;
 }

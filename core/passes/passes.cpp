@@ -2,6 +2,12 @@
 
 namespace toolkit {
 
+void replace_with_all(Editor& editor, OperatorId id, std::vector<Operator> operators) {
+  editor.replace(id, std::move(operators.back()));
+  operators.pop_back();
+  for (Operator& op : operators) editor.insert_before(id, std::move(op));
+}
+
 bool keeps_runner(const Editor& editor, const RewriteSettings& settings, const Operator& original,
                   const Operator& changed) {
   if (!settings.runner) return true;

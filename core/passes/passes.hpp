@@ -36,6 +36,9 @@ bool is_plain_view(const Subgraph& subgraph, const Operator& op);
 bool replace_with_view(Editor& editor, const RewriteSettings& settings, OperatorId id,
                        TensorId source);
 
+/// Puts these operators, in their order, in the place of one. The last takes its id.
+void replace_with_all(Editor& editor, OperatorId id, std::vector<Operator> operators);
+
 /// Returns whether `changed` may stand in for `original`: it stays with its plugin, if it had one.
 bool keeps_runner(const Editor& editor, const RewriteSettings& settings, const Operator& original,
                   const Operator& changed);

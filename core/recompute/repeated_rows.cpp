@@ -4,6 +4,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/edit/editor.hpp"
+#include "core/graph/group.hpp"
 #include "core/graph/rows.hpp"
 #include "core/quant/hybrid.hpp"
 #include "core/recompute/window_padding.hpp"
@@ -52,17 +53,6 @@ bool is_pixelwise(const Subgraph& subgraph, const Operator& op) {
          });
 }
 
-std::vector<int> count_uses(const Subgraph& subgraph) {
-  std::vector<int> uses(subgraph.tensors.size());
-  for (const TensorId output : subgraph.outputs) ++uses[output];
-  for (const Operator& op : subgraph.operators) {
-    for (const TensorId input : op.inputs) {
-      if (input != kNoTensor) ++uses[input];
-    }
-  }
-  return uses;
-}
-
 void repeat_rows_of(Editor& editor, const std::vector<OperatorId>& chain) {
   Window window = window_of(editor.subgraph(), editor.op(chain.back()));
   WindowAxis& rows = window.rows;
@@ -105,7 +95,7 @@ void repeat_rows_of(Editor& editor, const std::vector<OperatorId>& chain) {
 
 std::vector<RepeatedRows> find_repeated_rows(const Subgraph& subgraph) {
   const std::vector<OperatorId> writers = producers(subgraph);
-  const std::vector<int> uses = count_uses(subgraph);
+  const std::vector<std::int32_t> uses = count_readers(subgraph);
   std::vector<RepeatedRows> all;
   for (OperatorId id = 0; id < std::ssize(subgraph.operators); ++id) {
     const Operator& reader = subgraph.operators[id];

@@ -35,6 +35,28 @@ Tensor padded_weights(Tensor weights, Channels given, Channels padded) {
   return widen(std::move(weights), 0, static_cast<std::int32_t>(padded.output), true);
 }
 
+/// Returns a graph of that operator alone, with so many channels. It has a tensor for each operand,
+/// in the order of operands_of.
+Graph padded_alone(const Subgraph& subgraph, const Operator& op, const ChannelAxes& axes,
+                   Channels padded) {
+  Subgraph alone{.operators = {op}};
+  Operator& only = alone.operators[0];
+  only.intermediates.clear();
+  for (auto* ids : {&only.inputs, &only.outputs}) {
+    for (TensorId& id : *ids) {
+      const Operand operand = axes.operands[alone.tensors.size()];
+      Tensor& tensor = alone.tensors.emplace_back();
+      if (id == kNoTensor) continue;
+      tensor = subgraph.tensors[std::exchange(id, static_cast<TensorId>(alone.tensors.size() - 1))];
+      if (operand == Operand::input) tensor = with_channels(tensor, padded.input, false);
+      if (operand == Operand::output) tensor = with_channels(tensor, padded.output, true);
+      if (operand == Operand::weights) tensor = padded_weights(tensor, axes.channels, padded);
+    }
+  }
+  alone.outputs = only.outputs;
+  return {{std::move(alone)}};
+}
+
 /// Returns a multiple that serves both, unless that is too large; then it serves the first.
 std::int64_t common_multiple(std::int64_t needed, std::int64_t wished) {
   const std::int64_t both = std::lcm(needed, wished);
@@ -255,26 +277,6 @@ bool lacks_padding(const Subgraph& subgraph, const std::vector<KernelChoice>& ke
 }
 
 }  // namespace
-
-Graph padded_alone(const Subgraph& subgraph, const Operator& op, const ChannelAxes& axes,
-                   Channels padded) {
-  Subgraph alone{.operators = {op}};
-  Operator& only = alone.operators[0];
-  only.intermediates.clear();
-  for (auto* ids : {&only.inputs, &only.outputs}) {
-    for (TensorId& id : *ids) {
-      const Operand operand = axes.operands[alone.tensors.size()];
-      Tensor& tensor = alone.tensors.emplace_back();
-      if (id == kNoTensor) continue;
-      tensor = subgraph.tensors[std::exchange(id, static_cast<TensorId>(alone.tensors.size() - 1))];
-      if (operand == Operand::input) tensor = with_channels(tensor, padded.input, false);
-      if (operand == Operand::output) tensor = with_channels(tensor, padded.output, true);
-      if (operand == Operand::weights) tensor = padded_weights(tensor, axes.channels, padded);
-    }
-  }
-  alone.outputs = only.outputs;
-  return {{std::move(alone)}};
-}
 
 void pad_channels(Graph& graph, KernelChoices& kernels, const Target& target) {
   for (SubgraphId id = 0; id < std::ssize(kernels); ++id) {

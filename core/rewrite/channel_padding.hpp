@@ -6,11 +6,6 @@
 
 namespace toolkit {
 
-/// Returns a graph of that operator alone, with so many channels. It has a tensor for each operand,
-/// in the order of operands_of.
-Graph padded_alone(const Subgraph& subgraph, const Operator& op, const ChannelAxes& axes,
-                   Channels padded);
-
 /// Changes nothing unless a kernel lacks its padding. The edges of each subgraph keep their shapes.
 /// Every other tensor keeps its number and its name, and is padded if its writer is; a PAD or a
 /// SLICE makes a copy for the readers that need another width.

@@ -7,6 +7,10 @@
 
 namespace toolkit {
 
+inline bool is_custom(const Operator& op, std::string_view name) {
+  return op.code == OpCode::CUSTOM && op.custom_name == name;
+}
+
 /// Returns whether a kernel takes the operator as the file has it. Such an operator stays.
 using IsTaken = std::function<bool(const Subgraph&, const Operator&)>;
 

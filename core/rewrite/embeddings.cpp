@@ -61,11 +61,7 @@ bool look_up_stored_rows(Editor& editor, const RewriteSettings& settings, Operat
     };
     if (!std::ranges::all_of(made, can_run)) return false;
   }
-  for (auto& [reader, made] : lookups) {
-    editor.replace(reader, std::move(made[2]));
-    editor.insert_before(reader, std::move(made[0]));
-    editor.insert_before(reader, std::move(made[1]));
-  }
+  for (auto& [reader, made] : lookups) replace_with_all(editor, reader, std::move(made));
   editor.erase(dequantize);
   return true;
 }

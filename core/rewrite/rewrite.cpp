@@ -53,13 +53,13 @@ constexpr std::pair<const char*, LoopPass*> kLoopPasses[] = {
 /// One pass can open the way for another. Real models need two or three rounds.
 constexpr std::size_t kMostRounds = 12;
 
-struct Footprint {
+struct TensorBytes {
   std::int64_t activations = 0;
   std::int64_t weights = 0;
 };
 
-Footprint footprint(const Graph& graph) {
-  Footprint total;
+TensorBytes tensor_bytes(const Graph& graph) {
+  TensorBytes total;
   std::unordered_set<const std::uint8_t*> stored;  // Constants may share their bytes.
   for (const Subgraph& subgraph : graph.subgraphs) {
     const auto add_weights = [&](const std::vector<TensorId>& ids) {
@@ -201,10 +201,10 @@ std::size_t clear_signatures(Graph& graph) {
 
 std::size_t record_changes(Rewritten& state, const std::string& what,
                            const std::function<std::size_t(Graph&)>& edit) {
-  const Footprint before = footprint(state.graph);
+  const TensorBytes before = tensor_bytes(state.graph);
   const std::size_t count = edit(state.graph);
   if (count == 0) return 0;
-  const Footprint after = footprint(state.graph);
+  const TensorBytes after = tensor_bytes(state.graph);
   auto change = std::ranges::find(state.changes, what, &Change::what);
   if (change == state.changes.end()) change = state.changes.insert(change, {what});
   change->count += count;

@@ -28,18 +28,18 @@ class Paths {
     std::vector<OperatorId> order;
     Segments segments;
     /// For each boundary between steps: the first lane that has the same operators before it.
-    std::vector<std::size_t> meets;
+    std::vector<std::size_t> first_alike;
   };
 
   void add_lane(const std::vector<OperatorId>& order, Segments segments) {
     Lane lane{order, std::move(segments), std::vector(order.size() + 1, lanes.size())};
-    lane.meets[0] = 0;
+    lane.first_alike[0] = 0;
     std::vector<std::size_t> steps(order.empty() ? 0 : std::ranges::max(order) + 1);
     for (std::size_t step = 0; step < order.size(); ++step) steps[order[step]] = step;
     for (std::size_t other = lanes.size(); other-- > 0;) {
       for (std::size_t step = 0, latest = 0; step < order.size(); ++step) {
         latest = std::max(latest, steps[lanes[other].order[step]]);
-        if (latest == step) lane.meets[step + 1] = other;
+        if (latest == step) lane.first_alike[step + 1] = other;
       }
     }
     lanes.push_back(std::move(lane));
@@ -47,7 +47,7 @@ class Paths {
 
   std::size_t steps() const { return lanes[0].order.size(); }
   std::size_t node(std::size_t lane, std::size_t boundary) const {
-    return boundary * lanes.size() + lanes[lane].meets[boundary];
+    return boundary * lanes.size() + lanes[lane].first_alike[boundary];
   }
 
   /// Returns the work of one pass over the segments.

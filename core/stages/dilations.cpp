@@ -124,9 +124,7 @@ std::size_t fold_dilations(Editor& editor, const RewriteSettings& settings) {
                                            : has_runner(editor, settings, made);
     };
     if (operators.empty() || !std::ranges::all_of(operators, can_run)) continue;
-    editor.replace(last, std::move(operators.back()));
-    operators.pop_back();
-    for (Operator& made : operators) editor.insert_before(last, std::move(made));
+    replace_with_all(editor, last, std::move(operators));
     for (TensorId tensor = found.to_space.inputs[0]; tensor != found.to_batch.inputs[0];) {
       const OperatorId writer = editor.producer(tensor);
       tensor = editor.op(writer).inputs[0];

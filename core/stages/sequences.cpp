@@ -270,9 +270,7 @@ std::size_t make_time_the_rows(Editor& editor, const RewriteSettings& settings) 
                                         : keeps_runner(editor, settings, editor.op(id), op);
     };
     if (made.empty() || !std::ranges::all_of(made, can_run)) continue;
-    editor.replace(id, std::move(made.back()));
-    made.pop_back();
-    for (Operator& op : made) editor.insert_before(id, std::move(op));
+    replace_with_all(editor, id, std::move(made));
     ++count;
   }
   return count;

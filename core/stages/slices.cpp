@@ -75,9 +75,7 @@ std::size_t slice_splits(Editor& editor, const RewriteSettings& settings) {
       return keeps_runner(editor, settings, split, slice);
     };
     if (!std::ranges::all_of(slices, may_replace)) continue;
-    editor.replace(id, std::move(slices.back()));
-    slices.pop_back();
-    for (Operator& slice : slices) editor.insert_before(id, std::move(slice));
+    replace_with_all(editor, id, std::move(slices));
     ++count;
   }
   return count;

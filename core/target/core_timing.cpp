@@ -6,13 +6,10 @@
 #include "toolkit/cores/riscv.hpp"
 
 namespace toolkit {
+namespace {
 
-const char* name_of(TimedCore core) {
-  constexpr std::array kNames{"cortex-m0plus", "cortex-m3", "cortex-m4",
-                              "cortex-m55",    "rv32imc",   "rv32imc_zve32x"};
-  return kNames.at(static_cast<std::size_t>(core));
-}
-
+/// Returns the profile's `core`. A 32-bit profile that names none is taken for a Cortex-M55 if a
+/// plugin has the option `mve` set, and else for a Cortex-M4.
 std::string core_of(const Profile& profile) {
   if (!profile.core.empty() || profile.pointer_bits != 32) return profile.core;
   const bool has_helium = std::ranges::any_of(profile.plugins, [](const PluginUse& use) {
@@ -20,6 +17,14 @@ std::string core_of(const Profile& profile) {
     return option != use.options.end() && option->second == PluginOption(true);
   });
   return name_of(has_helium ? TimedCore::m55 : TimedCore::m4);
+}
+
+}  // namespace
+
+const char* name_of(TimedCore core) {
+  constexpr std::array kNames{"cortex-m0plus", "cortex-m3", "cortex-m4",
+                              "cortex-m55",    "rv32imc",   "rv32imc_zve32x"};
+  return kNames.at(static_cast<std::size_t>(core));
 }
 
 std::optional<TimedCore> timed_core(const Profile& profile) {

@@ -17,10 +17,6 @@ constexpr bool is_riscv(TimedCore core) {
 /// Returns text such as "cortex-m4".
 const char* name_of(TimedCore core);
 
-/// Returns the profile's `core`. A 32-bit profile that names none is taken for a Cortex-M55 if a
-/// plugin has the option `mve` set, and else for a Cortex-M4.
-std::string core_of(const Profile& profile);
-
 /// It is empty for a core whose timings Toolkit does not have.
 std::optional<TimedCore> timed_core(const Profile& profile);
 
