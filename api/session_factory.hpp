@@ -1,7 +1,7 @@
 // This header is not installed.
 #pragma once
 
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 #include "toolkit/session.hpp"
 
 namespace toolkit {

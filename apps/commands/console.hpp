@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "apps/flags/arguments.hpp"
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 
 namespace toolkit {
 

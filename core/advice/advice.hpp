@@ -1,7 +1,7 @@
 // This finds the flags that make a plan fit, by planning again with them.
 #pragma once
 
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 
 namespace toolkit {
 

@@ -15,10 +15,6 @@ bool set(bool& flag, bool value) { return std::exchange(flag, value) != value; }
 
 bool searches(const Request& request) { return request.options.strategy == Strategy::search; }
 
-bool rewrites(const Request& request) {
-  return request.rewrite.value_or(request.runtime.takes_any_graph && searches(request));
-}
-
 bool may_write_tiles(const Request& request) {
   return request.runtime.record_sizes != nullptr && searches(request);
 }

@@ -8,6 +8,7 @@
 #include "core/graph/group.hpp"
 #include "core/graph/rows.hpp"
 #include "core/plan/occupancy.hpp"
+#include "core/recompute/recomputed_plan.hpp"
 
 namespace toolkit {
 namespace {
@@ -79,11 +80,7 @@ std::vector<OperatorId> blocks_to_run_in_loops(const Subgraph& entry, const Plan
 std::vector<Rules> with_channel_splits(const Rules& rules, const Workload& unfused,
                                        const Plan& plan) {
   const Subgraph& entry = unfused.graph.subgraphs[unfused.entry];
-  // Splits name operators by their places before padding, layouts and groups, which move them.
-  const auto is_changed = [](const Tensor& tensor) {
-    return tensor.layout == TensorLayout::channels_first || tensor.padding_channels != 0;
-  };
-  if (std::ranges::any_of(entry.tensors, is_changed) || has_groups(unfused.graph)) return {};
+  if (!is_as_rewritten(unfused)) return {};  // Splits name operators by their places.
   std::vector<Rules> variants;
   const auto add = [&](std::vector<OperatorId> blocks, std::int32_t parts) {
     if (blocks.empty()) return;

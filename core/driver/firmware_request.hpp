@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 #include "core/emit/memory_map.hpp"
 #include "core/packages/package.hpp"
 

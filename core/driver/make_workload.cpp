@@ -13,6 +13,7 @@
 #include "core/rewrite/channel_padding.hpp"
 #include "core/rewrite/layout_conversion.hpp"
 #include "core/runtimes/runtime.hpp"
+#include "core/target/kernel_query.hpp"
 
 namespace toolkit {
 namespace {
@@ -124,9 +125,7 @@ void pass_over_padding_kernels(Workload& workload, const Target& target) {
       const auto asked = std::ranges::find(plugins, kernel.plugin, &PluginUse::name);
       kernel.rejections.push_back(
           {kernel.plugin, "its kernel needs padded channels, and the model fixes its offsets"});
-      kernel = {.inputs = std::vector<OperandNeeds>(kernel.inputs.size()),
-                .outputs = std::vector<OperandNeeds>(kernel.outputs.size()),
-                .rejections = std::move(kernel.rejections)};
+      kernel = no_kernel(workload.graph[ref], kernel.goal, std::move(kernel.rejections));
       for (auto next = asked + 1; next != plugins.end() && !kernel.supported(); ++next) {
         const std::vector<KernelChoice> usable = target.variants(
             workload.graph, ref,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/channels/channel_split.hpp"
 #include "core/copies/copy_planner.hpp"
 #include "core/cost/kernel_cost.hpp"
 #include "core/driver/channel_splits.hpp"
@@ -11,69 +10,18 @@
 #include "core/driver/settle.hpp"
 #include "core/driver/steering.hpp"
 #include "core/firmware/copy_hooks.hpp"
-#include "core/formats/tflm_offsets.hpp"
-#include "core/formats/write_model.hpp"
 #include "core/fusion/fused_plan.hpp"
-#include "core/graph/fingerprint.hpp"
-#include "core/graph/geometry.hpp"
 #include "core/graph/group.hpp"
 #include "core/hops/hop_plan.hpp"
 #include "core/lower/memory_needs.hpp"
 #include "core/recompute/recomputed_plan.hpp"
-#include "core/rewrite/edge_notes.hpp"
 #include "core/runtimes/runtime.hpp"
-#include "core/shapes/operator_rules.hpp"
 #include "core/stages/stages.hpp"
+#include "core/target/core_timing.hpp"
 #include "core/tiles/tiled_plan.hpp"
 
 namespace toolkit {
 namespace {
-
-/// Such a model was planned for the tensors and the order that it has.
-bool pins_offsets(const ModelFile& model) { return is_compiled_by_vela(model.graph); }
-
-Workload workload_after(const ModelFile& model, Rewritten changed, const Target& device,
-                        const Rules& rules) {
-  if (changed.changes.empty()) return make_workload(model, device, rules);
-  if (pins_offsets(model)) {
-    throw TargetError("the model fixes the offsets of its tensors, so it cannot have its ",
-                      changed.changes.front().what, "; compile it from a model with fixed shapes");
-  }
-  Workload workload = make_workload(std::move(changed.graph), device, rules);
-  workload.fingerprint = fingerprint(model.graph);
-  workload.changes.insert(workload.changes.begin(), changed.changes.begin(), changed.changes.end());
-  return workload;
-}
-
-Workload runnable_workload(const ModelFile& model, const Targets& targets, const Rules& rules) {
-  Workload workload = prepare_workload(model, targets, rules);
-  check_runtime_can_allocate(workload);
-  return workload;
-}
-
-bool runs_if_rewritten(const ModelFile& model, const Targets& targets, Rules rules) {
-  rules.rewrite = true;
-  try {
-    const Workload workload = runnable_workload(model, targets, rules);
-    if (runtime_of(workload).file_format) write_model(model, workload.graph);
-    return true;
-  } catch (const TargetError&) {
-    return false;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-/// A refusal says so if rewriting would lift it.
-Workload prepare_or_advise(const ModelFile& model, const Targets& targets, const Rules& rules) {
-  try {
-    return runnable_workload(model, targets, rules);
-  } catch (const TargetError& refusal) {
-    if (rules.rewrite || !runs_if_rewritten(model, targets, rules)) throw;
-    throw TargetError(refusal.what(), "\nWith --rewrite, the model runs under ",
-                      targets.device.runtime().name, ".");
-  }
-}
 
 /// Groups that save time or RAM change the model as the passes do, so they go with rewriting.
 bool may_fuse(const Workload& workload, const PlanOptions& options) {
@@ -158,8 +106,7 @@ Plan best_variant(Plan plan, const Workload& unfused, const ModelFile& model,
     variants.emplace_back(rules).time_as_rows = true;
   if (!least.trade_off.empty() && !least.workload.changes.empty() &&
       least.workload.edge_changes.empty() && !rules.logits) {
-    Rules& as_given = variants.emplace_back(rules);
-    as_given.rewrite = as_given.channels_last_edges = as_given.int8_edges = false;
+    variants.push_back(without_rewriting(rules));
   }
   const auto is_too_slow = [&](const Plan& sliced) {
     return !options.is_worth_its_time(excess(least.totals.ram_bytes, sliced.totals.ram_bytes),
@@ -232,51 +179,6 @@ Plan with_tiles(const Plan& whole, const ModelFile& model, const Target& device,
       },
       [](const Plan& plan, const Plan& than) { return is_better(plan, than, Goal::size); }};
   return tiles::with_written_tiles(whole, model, device, options, planning);
-}
-
-/// This is the model as the rules rewrite it.
-struct PreparedModel {
-  Rewritten model;
-  EdgeNotes notes;
-};
-
-PreparedModel prepare_model(const ModelFile& model, const Targets& targets, const Rules& rules,
-                            const PassNames& passes = {}) {
-  const char* const changes_edges = rules.flag_that_changes_edges();
-  if (changes_edges != nullptr && !rules.rewrite)
-    throw UsageError(changes_edges, " changes the model, so it needs --rewrite");
-  if (changes_edges != nullptr && pins_offsets(model)) {
-    throw InputError("it fixes the offsets of its tensors, so it cannot be rewritten");
-  }
-  Rewritten rewritten = settle_model(model, targets, rules);
-  const SubgraphId entry = entry_of(model.graph, rules.signature);
-  for (const SubgraphId id : reachable_subgraphs(rewritten.graph, entry)) {
-    for (OperatorId op = 0; op < std::ssize(rewritten.graph.subgraphs[id].operators); ++op) {
-      check_with_reference(rewritten.graph, targets, {id, op});
-    }
-  }
-  if (!rules.rewrite || pins_offsets(model)) return {std::move(rewritten)};
-
-  const Subgraph given = rewritten.graph.subgraphs[entry];
-  RewriteSettings settings = rewrite_settings(model.graph, targets, rules);
-  // A hop runs few operators whole, so their peak cannot judge a pass.
-  if (rules.hop != 0) settings.peak = {};
-  rewritten = rewrite(std::move(rewritten), settings, passes);
-  if (!rules.channel_splits.empty()) {
-    record_changes(rewritten, kChannelSplitChange, [&](Graph& graph) {
-      return split_by_channels(graph, entry, rules.channel_splits, rules.channel_parts);
-    });
-  }
-  EdgeNotes notes = notes_on_edges(given, rewritten, settings);
-  return {std::move(rewritten), std::move(notes)};
-}
-
-Workload prepared_workload(const ModelFile& model, PreparedModel prepared, const Target& device,
-                           const Rules& rules) {
-  Workload workload = workload_after(model, std::move(prepared.model), device, rules);
-  workload.edge_changes = std::move(prepared.notes.changes);
-  std::ranges::move(prepared.notes.warnings, std::back_inserter(workload.warnings));
-  return workload;
 }
 
 /// `prepare` makes the workload for some kernels of the device.
@@ -354,24 +256,19 @@ Plan plan_one_hop(const ModelFile& model, const Targets& targets, const Rules& r
        [](const Plan& one, const Plan& than) { return is_better(one, than, Goal::speed); }});
 }
 
+bool has_small_core(const Profile& profile) {
+  const std::optional<TimedCore> core = timed_core(profile);
+  return core && (*core == TimedCore::m0plus || is_riscv(*core));
+}
+
 }  // namespace
 
-void check_with_reference(const Graph& graph, const Targets& targets, OperatorRef ref) {
-  if (!has_spare_rows(graph.subgraphs[ref.subgraph], graph[ref])) {
-    targets.reference.choose(graph, ref);
-  } else if (!targets.device.runtime().resizes_tensors) {
-    throw InputError(describe(graph, ref), ": its output has more rows than its input gives");
-  }
-}
-
-Workload prepare_workload(const ModelFile& model, const Targets& targets, const Rules& rules,
-                          const PassNames& passes) {
-  return prepared_workload(model, prepare_model(model, targets, rules, passes), targets.device,
-                           rules);
-}
-
 Plan plan_model(const ModelFile& model, const Targets& targets, const Rules& rules,
-                const PlanOptions& options) {
+                PlanOptions options) {
+  // The smallest cores come with the least RAM, so there it is worth more time.
+  constexpr std::uint64_t kBytesPerPercentOnSmallCores = 32;
+  if (has_small_core(targets.device.profile()))
+    options.bytes_per_percent = std::min(options.bytes_per_percent, kBytesPerPercentOnSmallCores);
   if (rules.hop != 0) return plan_one_hop(model, targets, rules, options);
   return plan_prepared(model, targets, rules, options, [&](const Targets& these) {
     return prepare_or_advise(model, these, rules);

@@ -2,21 +2,8 @@
 
 #include "core/base/error.hpp"
 #include "core/driver/pipeline.hpp"
-#include "core/target/core_timing.hpp"
 
 namespace toolkit {
-namespace {
-
-/// The smallest cores come with the least RAM, so there it is worth more time.
-PlanOptions for_core(PlanOptions options, const Profile& profile) {
-  constexpr std::uint64_t kBytesPerPercentOnSmallCores = 32;
-  const std::optional<TimedCore> core = timed_core(profile);
-  if (core && (*core == TimedCore::m0plus || is_riscv(*core)))
-    options.bytes_per_percent = kBytesPerPercentOnSmallCores;
-  return options;
-}
-
-}  // namespace
 
 Request with_target(Request request, const std::string& profile, PluginCatalog plugins,
                     const std::filesystem::path& folder) {
@@ -36,15 +23,18 @@ std::vector<std::string> programs_behind(const Request& request) {
   return files;
 }
 
+bool rewrites(const Request& request) {
+  return request.rewrite.value_or(request.runtime.takes_any_graph &&
+                                  request.options.strategy == Strategy::search);
+}
+
 Plan plan_request(const ModelFile& model, const Request& request) {
   const Target target(request.profile, request.plugins, request.runtime);
   const Target reference = reference_target(request.plugins);
   Rules rules = request.rules;
-  rules.rewrite = request.rewrite.value_or(request.runtime.takes_any_graph &&
-                                           request.options.strategy == Strategy::search);
+  rules.rewrite = rewrites(request);
   return with_context(model.origin, [&] {
-    return plan_model(model, {target, reference, &request.plugins}, rules,
-                      for_core(request.options, request.profile));
+    return plan_model(model, {target, reference, &request.plugins}, rules, request.options);
   });
 }
 

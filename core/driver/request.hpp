@@ -21,6 +21,12 @@ struct Request {
   std::optional<bool> rewrite;  // Unless it is given, the runtime and the strategy decide.
 };
 
+struct PlannedFile {
+  ModelFile model;
+  Plan plan;
+  std::string advice;  // If the plan does not fit, this names the flags that would help.
+};
+
 /// A command that goes on after a warning hands it to this at once.
 using Warn = std::function<void(const std::vector<std::string>& warnings)>;
 
@@ -31,6 +37,8 @@ Request with_target(Request request, const std::string& profile, PluginCatalog p
 /// Returns the program and the plugins that decide the request's result. Constants are folded on
 /// the reference plugin, whatever the profile.
 std::vector<std::string> programs_behind(const Request& request);
+
+bool rewrites(const Request& request);
 
 Plan plan_request(const ModelFile& model, const Request& request);
 

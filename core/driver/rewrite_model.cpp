@@ -60,9 +60,7 @@ Result rewrite_file(const ModelFile& model, const Targets& targets, const Rules&
   if (read_pinned_offsets(model)) return unchanged("it fixes the offsets of its tensors");
   if (workload.changes.empty()) return unchanged("there is nothing to rewrite");
 
-  Rules as_given = rules;
-  as_given.rewrite = as_given.channels_last_edges = as_given.logits = as_given.int8_edges = false;
-  const Plan before = make_plan(prepare_workload(model, targets, as_given));
+  const Plan before = make_plan(prepare_workload(model, targets, without_rewriting(rules)));
   Plan after = make_plan(std::move(workload));
   if (after.totals.arena_bytes > before.totals.arena_bytes &&
       rules.flag_that_changes_edges() == nullptr) {

@@ -1,7 +1,7 @@
 // This is what `toolkit run` does with a plan.
 #pragma once
 
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 #include "core/run/tensor_files.hpp"
 
 namespace toolkit {

@@ -17,6 +17,20 @@ namespace {
 
 constexpr std::size_t kMostStepsToMix = 2000;
 
+/// Throws a UsageError if there is a budget for time, and the plan's time is unknown.
+void check_can_be_timed(const Plan& plan, const Budgets& budgets) {
+  if (!budgets.latency && !budgets.gap) return;
+  const char* const flag = budgets.latency ? "--latency-budget" : "--max-gap";
+  const Profile& profile = plan.workload.profile;
+  if (!profile.clock) {
+    throw UsageError(flag, " needs a clock, and ", printable(profile.name), " has none; write a ",
+                     R"(profile such as {"extends": ")", printable(profile.name),
+                     R"(", "clock": "120MHz"})");
+  }
+  if (!plan.totals.is_timed)
+    throw UsageError(flag, " needs an estimate of time, but ", why_untimed(plan));
+}
+
 bool has_room(const Plan& plan) {
   return plan.shortfall_bytes == 0 && plan.overruns.flash_bytes == 0;
 }
@@ -249,19 +263,6 @@ class Steering {
 };
 
 }  // namespace
-
-void check_can_be_timed(const Plan& plan, const Budgets& budgets) {
-  if (!budgets.latency && !budgets.gap) return;
-  const char* const flag = budgets.latency ? "--latency-budget" : "--max-gap";
-  const Profile& profile = plan.workload.profile;
-  if (!profile.clock) {
-    throw UsageError(flag, " needs a clock, and ", printable(profile.name), " has none; write a ",
-                     R"(profile such as {"extends": ")", printable(profile.name),
-                     R"(", "clock": "120MHz"})");
-  }
-  if (!plan.totals.is_timed)
-    throw UsageError(flag, " needs an estimate of time, but ", why_untimed(plan));
-}
 
 Plan judged(Plan plan, const ModelFile& model, const Target& target, const Budgets& budgets) {
   if (allowance_of(budgets, target.profile()).flash_bytes)

@@ -11,9 +11,6 @@
 
 namespace toolkit {
 
-/// Throws a UsageError if there is a budget for time, and the plan's time is unknown.
-void check_can_be_timed(const Plan& plan, const Budgets& budgets);
-
 /// Holds the plan to the budgets. Its footprint is added only if the flash has a limit.
 Plan judged(Plan plan, const ModelFile& model, const Target& target, const Budgets& budgets);
 

@@ -15,15 +15,6 @@ constexpr std::size_t kMostOperatorsToCopy = 2000;
 constexpr int kMostPlans = 4;
 constexpr const char* kWithTheseCopies = ", given what it recomputes";
 
-/// Padding, layouts and groups come after the moves, and would change the operators' places.
-bool is_as_rewritten(const Workload& workload) {
-  const auto is_changed = [](const Tensor& tensor) {
-    return tensor.layout == TensorLayout::channels_first || tensor.padding_channels != 0;
-  };
-  return !has_groups(workload.graph) &&
-         std::ranges::none_of(workload.graph.subgraphs[workload.entry].tensors, is_changed);
-}
-
 /// A group of the plan has the operators of `unfused` as its members.
 Rewritten in_order_of(const Plan& plan, const Workload& unfused) {
   Rewritten ordered{unfused.graph, unfused.changes};
@@ -94,6 +85,14 @@ std::uint64_t load_that_fits(const Plan& plan) {
 }
 
 }  // namespace
+
+bool is_as_rewritten(const Workload& workload) {
+  const auto is_changed = [](const Tensor& tensor) {
+    return tensor.layout == TensorLayout::channels_first || tensor.padding_channels != 0;
+  };
+  return !has_groups(workload.graph) &&
+         std::ranges::none_of(workload.graph.subgraphs[workload.entry].tensors, is_changed);
+}
 
 Plan with_recomputation(Plan best, const Workload& unfused, const Plan& start,
                         const PlanOptions& options, const FormPlanner& planner) {

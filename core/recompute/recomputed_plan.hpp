@@ -9,6 +9,10 @@
 
 namespace toolkit {
 
+/// Tells whether the operators have the places that rewriting gave them. Padding, layouts and
+/// groups move them.
+bool is_as_rewritten(const Workload& workload);
+
 /// The driver lends these.
 struct FormPlanner {
   /// Returns the workload with the kernels that need the least RAM. It may throw a TargetError.

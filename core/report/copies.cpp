@@ -18,7 +18,6 @@ std::vector<Row> copy_rows(const Plan& plan) {
 }
 
 std::string copying_steps(const Plan& plan) {
-  constexpr std::size_t kMostSteps = 8;
   const Workload& workload = plan.workload;
   const auto memory_of = [&](BufferId id) {
     return printable(workload.profile.memories[plan.placement[plan.program.find(id)].memory].name);
@@ -48,11 +47,7 @@ std::string copying_steps(const Plan& plan) {
     if (!copies.empty())
       rows.push_back({cat("step ", step), workload.graph[op].name(), join(copies, "; ")});
   }
-  if (rows.size() > kMostSteps) {
-    rows[kMostSteps] = {cat("and ", rows.size() - kMostSteps, " more")};
-    rows.resize(kMostSteps + 1);
-  }
-  return rows.empty() ? "" : "\nCopies and splits:\n" + format_table("lll", rows);
+  return rows.empty() ? "" : "\nCopies and splits:\n" + format_table("lll", first_rows(rows));
 }
 
 }  // namespace toolkit

@@ -7,7 +7,6 @@
 namespace toolkit {
 
 std::string device_calls(const Plan& plan) {
-  constexpr std::size_t kMostCalls = 8;
   std::vector<Row> rows;
   for (std::size_t step = 0; step < plan.timeline.steps.size(); ++step) {
     const KernelChoice& kernel = plan.workload.kernel(plan.timeline.steps[step]);
@@ -18,11 +17,7 @@ std::string device_calls(const Plan& plan) {
     rows.push_back({cat("step ", step), cat(kernel.plugin, ":", kernel.kernel),
                     cat("the CPU ", last == step ? "waits" : meanwhile + " meanwhile")});
   }
-  if (rows.size() > kMostCalls) {
-    rows[kMostCalls] = {cat("and ", rows.size() - kMostCalls, " more")};
-    rows.resize(kMostCalls + 1);
-  }
-  return rows.empty() ? "" : "\nOn a device:\n" + format_table("lll", rows);
+  return rows.empty() ? "" : "\nOn a device:\n" + format_table("lll", first_rows(rows));
 }
 
 std::string overflows_by_need(const Plan& plan) {

@@ -121,11 +121,7 @@ std::string cascades(const Plan& plan) {
                         cascade.streams.empty() ? "" : ", from the streamed input",
                         makes_output(plan, cascade) ? ", to the streamed output" : "")});
   }
-  if (rows.size() > kPeakRows) {
-    rows[kPeakRows] = {cat("and ", rows.size() - kPeakRows, " more")};
-    rows.resize(kPeakRows + 1);
-  }
-  return rows.empty() ? "" : "\nCascades:\n" + format_table("lll", rows);
+  return rows.empty() ? "" : "\nCascades:\n" + format_table("lll", first_rows(rows));
 }
 
 std::string trade_off(const Plan& plan) {
@@ -147,31 +143,6 @@ std::string fallbacks(const Plan& plan) {
   return rows.empty() ? "" : "\nFallbacks:\n" + format_table("rlll", rows);
 }
 
-}  // namespace
-
-std::vector<Row> figure_rows(const Plan& plan) {
-  const Totals& totals = plan.totals;
-  const Runtime& runtime = runtime_of(plan.workload);
-  std::vector<Row> rows{
-      {"arena", grouped(totals.arena_bytes), arena_note(plan)},
-      {runtime.beside_arena, grouped(totals.state_bytes), runtime.beside_arena_note}};
-  if (totals.kernel_bytes != 0) {
-    rows.push_back({"kernels", grouped(totals.kernel_bytes), "kept between runs"});
-  }
-  if (plan.workload.bookkeeping) {
-    rows.push_back({runtime.title,
-                    grouped(totals.ram_bytes - totals.arena_bytes - totals.state_bytes),
-                    cat("bookkeeping; an estimate, for ", plan.workload.profile.pointer_bits,
-                        "-bit pointers")});
-    rows.push_back(
-        {"total", grouped(totals.ram_bytes), cat("the tensor arena to give ", runtime.title)});
-  }
-  rows.push_back({"weights", grouped(totals.weights_bytes), weights_note(plan)});
-  std::ranges::move(footprint_rows(plan), std::back_inserter(rows));
-  std::ranges::move(copy_rows(plan), std::back_inserter(rows));
-  return rows;
-}
-
 /// Returns text such as "FULLY_CONNECTED, SOFTMAX".
 std::string kinds_in(const Operator& op) {
   std::vector<std::string> names;
@@ -179,22 +150,6 @@ std::string kinds_in(const Operator& op) {
     if (std::ranges::count(names, member.name()) == 0) names.push_back(member.name());
   }
   return join(names, ", ");
-}
-
-std::vector<Row> fallback_rows(const Plan& plan) {
-  std::map<Row, std::size_t> counts;
-  for (const OperatorRef step : plan.timeline.steps) {
-    const KernelChoice& kernel = plan.workload.kernel(step);
-    if (kernel.rejections.empty()) continue;
-    ++counts[{kinds_in(plan.workload.graph[step]),
-              kernel.supported() ? "on " + kernel.plugin : "unsupported", kernel.reasons()}];
-  }
-  std::vector<Row> rows;
-  rows.reserve(counts.size());
-  for (const auto& [row, count] : counts) {
-    rows.push_back({cat(count, " x"), row[0], row[1], row[2]});
-  }
-  return rows;
 }
 
 std::string fused_kernels(const Plan& plan) {
@@ -213,6 +168,7 @@ std::string fused_kernels(const Plan& plan) {
   return rows.empty() ? "" : "\nFused:\n" + format_table("rlll", rows);
 }
 
+/// Returns sentences on what the plan assumes or leaves out.
 std::vector<std::string> workload_notes(const Workload& workload) {
   std::vector<std::string> notes;
   std::vector<TensorRef> dynamic;
@@ -246,6 +202,47 @@ std::vector<std::string> workload_notes(const Workload& workload) {
         cat("The model fixes the offsets of ", counted(workload.pinned.size(), "tensor"), "."));
   }
   return notes;
+}
+
+}  // namespace
+
+std::vector<Row> figure_rows(const Plan& plan) {
+  const Totals& totals = plan.totals;
+  const Runtime& runtime = runtime_of(plan.workload);
+  std::vector<Row> rows{
+      {"arena", grouped(totals.arena_bytes), arena_note(plan)},
+      {runtime.beside_arena, grouped(totals.state_bytes), runtime.beside_arena_note}};
+  if (totals.kernel_bytes != 0) {
+    rows.push_back({"kernels", grouped(totals.kernel_bytes), "kept between runs"});
+  }
+  if (plan.workload.bookkeeping) {
+    rows.push_back({runtime.title,
+                    grouped(totals.ram_bytes - totals.arena_bytes - totals.state_bytes),
+                    cat("bookkeeping; an estimate, for ", plan.workload.profile.pointer_bits,
+                        "-bit pointers")});
+    rows.push_back(
+        {"total", grouped(totals.ram_bytes), cat("the tensor arena to give ", runtime.title)});
+  }
+  rows.push_back({"weights", grouped(totals.weights_bytes), weights_note(plan)});
+  std::ranges::move(footprint_rows(plan), std::back_inserter(rows));
+  std::ranges::move(copy_rows(plan), std::back_inserter(rows));
+  return rows;
+}
+
+std::vector<Row> fallback_rows(const Plan& plan) {
+  std::map<Row, std::size_t> counts;
+  for (const OperatorRef step : plan.timeline.steps) {
+    const KernelChoice& kernel = plan.workload.kernel(step);
+    if (kernel.rejections.empty()) continue;
+    ++counts[{kinds_in(plan.workload.graph[step]),
+              kernel.supported() ? "on " + kernel.plugin : "unsupported", kernel.reasons()}];
+  }
+  std::vector<Row> rows;
+  rows.reserve(counts.size());
+  for (const auto& [row, count] : counts) {
+    rows.push_back({cat(count, " x"), row[0], row[1], row[2]});
+  }
+  return rows;
 }
 
 std::vector<std::string> plan_notes(const Plan& plan, const std::vector<std::string>& model_notes) {

@@ -26,9 +26,7 @@ std::string rewrite_summary(const Workload& workload);
 std::vector<Row> figure_rows(const Plan& plan);
 /// Each row has a count, an operator, where it runs, and why.
 std::vector<Row> fallback_rows(const Plan& plan);
-/// Returns sentences on what the plan assumes or leaves out.
-std::vector<std::string> workload_notes(const Workload& workload);
-/// Returns those, and the advice that needs the plan's figures.
+/// Returns sentences on what the plan assumes or leaves out, and advice from its figures.
 std::vector<std::string> plan_notes(const Plan& plan, const std::vector<std::string>& model_notes);
 /// Returns a tensor's type and shape, and a ring's rows; "" for other buffers.
 std::string shape_of(const Workload& workload, const Buffer& buffer);

@@ -27,4 +27,12 @@ std::string format_table(std::string_view alignment, const std::vector<Row>& row
   return text;
 }
 
+std::vector<Row> first_rows(std::vector<Row> rows) {
+  constexpr std::size_t kMostRows = 8;
+  if (rows.size() <= kMostRows) return rows;
+  rows[kMostRows] = {cat("and ", rows.size() - kMostRows, " more")};
+  rows.resize(kMostRows + 1);
+  return rows;
+}
+
 }  // namespace toolkit

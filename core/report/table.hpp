@@ -12,4 +12,7 @@ using Row = std::vector<std::string>;
 /// column.
 std::string format_table(std::string_view alignment, const std::vector<Row>& rows);
 
+/// Returns the first few rows, and then one that counts the rest.
+std::vector<Row> first_rows(std::vector<Row> rows);
+
 }  // namespace toolkit

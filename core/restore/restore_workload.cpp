@@ -117,7 +117,7 @@ KernelChoice named_kernel(const Graph& graph, OperatorRef ref, const Target& tar
 }  // namespace
 
 Rules without_changes(Rules rules) {
-  rules.rewrite = rules.channels_last_edges = rules.logits = rules.int8_edges = false;
+  rules = without_rewriting(std::move(rules));
   rules.writes_tiles = false;
   rules.channel_splits.clear();
   rules.time_as_rows = false;

@@ -1,7 +1,7 @@
 // This is how `toolkit run` and `toolkit emit` take a stored plan in place of a new one.
 #pragma once
 
-#include "core/driver/plan_file.hpp"
+#include "core/driver/request.hpp"
 
 namespace toolkit {
 

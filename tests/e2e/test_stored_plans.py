@@ -226,6 +226,14 @@ def test_a_stale_plan_is_refused_if_a_new_one_needs_more(outdated, run, save):
     assert "does not fit" in run(EXAMPLE, "--plan", save(plan), exit_code=cli.CANNOT_DEPLOY)[0]
 
 
+def test_a_stale_plan_for_a_small_core_is_made_again_as_tightly(run, save):
+    plan = as_format_1(cli.plan(EXAMPLE, "cortex-m0plus", "--optimize", "size"))
+    plan["planned_for"]["rewritten_hash"] = "0" * 16
+    printed, _ = run(EXAMPLE, "--plan", save(plan))
+    assert "planned again" in printed
+    assert arena_in(printed) == plan["arena_bytes"]
+
+
 def test_a_plan_whose_profile_has_no_plugins_is_refused(run, save):
     plan = cli.plan(EXAMPLE, "mcu")
     del plan["planned_for"]["profile"]["plugins"]
