@@ -70,8 +70,8 @@ std::optional<std::vector<std::int64_t>> indices_of_only_item(const Editor& edit
   }
   if (op.code == OpCode::SLICE) {
     auto firsts = operand.integers();
-    const bool takes_last = firsts && held.axis < firsts->size() &&
-                            std::exchange((*firsts)[held.axis], 0) == last;
+    const bool takes_last =
+        firsts && held.axis < firsts->size() && std::exchange((*firsts)[held.axis], 0) == last;
     return takes_last ? firsts : std::nullopt;
   }
   const auto marks_axis = [&](const char* mask) { return (option(mask) >> held.axis & 1) != 0; };

@@ -190,7 +190,7 @@ def test_a_key_that_a_plan_lacks_is_none():
     plan = toolkit_nn.plan(EXAMPLE, "mcu", json="-")
     assert "overruns" not in plan.to_dict()
     assert plan.overruns is None
-    assert repr(plan).startswith("<Plan: digits_int8.tflite needs")
+    assert repr(plan).startswith("<Plan: digits_int8.tflite is planned for mcu")
 
 
 def test_emit_lists_the_files_of_a_package(tmp_path):
