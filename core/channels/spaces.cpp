@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
+#include <utility>
 
 #include "core/channels/slice.hpp"
 #include "core/edit/editor.hpp"
@@ -57,6 +58,15 @@ bool keeps_channels(const Subgraph& subgraph, const Operator& op) {
          std::ranges::all_of(op.inputs, can_follow);
 }
 
+/// A layer has a weight for each channel, so no wider tensor can lose one or feed a layer.
+std::uint64_t most_channels_of_a_layer(const Subgraph& subgraph) {
+  std::uint64_t most = 0;
+  for (const Tensor& tensor : subgraph.tensors) {
+    if (is_plain_constant(tensor)) most = std::max<std::uint64_t>(most, tensor.elements());
+  }
+  return most;
+}
+
 }  // namespace
 
 std::vector<TensorId> channel_inputs(const Subgraph& subgraph, const Operator& op) {
@@ -72,6 +82,7 @@ ChannelSpaces find_channel_spaces(const Subgraph& subgraph) {
   boost::disjoint_sets_with_storage<> sets(readers.size());
   std::vector<TensorId> fixed = subgraph.inputs;
   fixed.insert(fixed.end(), subgraph.outputs.begin(), subgraph.outputs.end());
+  const std::uint64_t most_channels = most_channels_of_a_layer(subgraph);
 
   for (const Operator& op : subgraph.operators) {
     ChannelRole role = ChannelRole::other;
@@ -80,7 +91,8 @@ ChannelSpaces find_channel_spaces(const Subgraph& subgraph) {
         layer && readers[op.inputs[1]] == 1 && !subgraph.tensors[op.inputs[0]].is_constant()) {
       role = layer->is_depthwise() ? ChannelRole::keeps : ChannelRole::mixes;
       spaces.layers.emplace(static_cast<OperatorId>(spaces.roles.size()), *std::move(layer));
-    } else if (keeps_channels(subgraph, op)) {
+    } else if (keeps_channels(subgraph, op) &&
+               std::cmp_less_equal(subgraph.tensors[op.outputs[0]].shape.back(), most_channels)) {
       role = ChannelRole::keeps;
     }
     if (role == ChannelRole::keeps) {

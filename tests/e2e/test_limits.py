@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support import cli, flatbuffer, small_models
-from support.model import Model, Operator, Options, Subgraph, Tensor
+from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor
 from support.paths import BUILD, EXAMPLE
 
 CAPPED = ["prlimit", "--as=1000000000", "--cpu=5"]
@@ -149,3 +149,13 @@ def test_ctrl_c_ends_an_endless_loop(countdown, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
     assert np.load(tmp_path / "out.npy") == "kept"
+
+
+def test_planning_takes_no_memory_for_each_channel_of_a_huge_tensor(tmp_path):
+    channels = 2**28
+    x, y = (Tensor((1, channels), "int8", Quantization((0.5,), (0,))) for _ in range(2))
+    graph = Subgraph([x], [y])
+    graph.add("RELU", [x], y)
+    model = Model([graph]).save(tmp_path / "wide.tflite")
+    result = cli.toolkit("plan", model, "--target-profile", "mcu", under=CAPPED)
+    assert f"{channels:,} bytes" in result.stdout
