@@ -36,6 +36,9 @@ AFTER_FILE = "\n#pragma clang diagnostic pop\n"
 # Such a file needs a unit of its own: in a shared one, the header may have been read already.
 CONFIGURES_A_HEADER = re.compile(r"^#define .*^#include ", re.MULTILINE | re.DOTALL)
 
+# Each program of a folder needs a unit of its own.
+DEFINES_MAIN = re.compile(r"^int main\(", re.MULTILINE)
+
 # It would make names ambiguous in the files that lack it.
 USING_DIRECTIVE = re.compile(r"^using namespace .*", re.MULTILINE)
 
@@ -79,6 +82,8 @@ RISCV_TARGET = (
 COPY_HOOKS = "tests/support/dma_hooks.c"
 COPY_MACROS = ("-DNET_TILE_CHANNEL=0", "-DNET_WEIGHT_CHANNEL=1", "-DNET_CACHE_LINE=32")
 
+ARDUINO_CORE = "tests/support/sdks/hardware/*/*/cores/*/*.cpp"
+
 Flags = tuple[str, ...]
 
 
@@ -86,6 +91,8 @@ def firmware_flags(file: Path) -> list[Flags]:
     """Returns the flags for each core, or none if the file is not firmware."""
     if file.match(COPY_HOOKS):
         return [("-std=c99", *COPY_MACROS)]
+    if file.match(ARDUINO_CORE):
+        return [("-std=c++11", f"-isystem{ROOT / 'core/measure/rig'}")]
     if file.match(RISCV_FIRMWARE):
         host = ("-std=c99", "-DTKR_IN_PLUGIN", *(f"-I{ROOT / name}" for name in INCLUDED))
         return [host, (*RISCV_TARGET, *host)]
@@ -120,11 +127,15 @@ def compiler_flags(build: Path) -> dict[Path, Flags]:
 def group(files: list[Path], flags: dict[Path, Flags]) -> list[list[Path]]:
     """The largest first, so that no core is left with a long one at the end."""
     units: dict[object, list[Path]] = {}
+    with_main: set[object] = set()
     for file in sorted(files):
         text = file.read_text()
         key: object = file
         if file.suffix == ".cpp" and file in flags and not CONFIGURES_A_HEADER.search(text):
             key = (file.parent, flags[file], *USING_DIRECTIVE.findall(text))
+        if DEFINES_MAIN.search(text):
+            key = file if key in with_main else key
+            with_main.add(key)
         units.setdefault(key, []).append(file)
     return sorted(units.values(), key=lambda unit: -sum(file.stat().st_size for file in unit))
 

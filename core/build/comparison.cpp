@@ -111,6 +111,7 @@ void add_entry(const SummaryRow* earlier, const SummaryRow* now, const Tolerance
 
 Tolerances parse_tolerances(const std::vector<std::string>& texts) {
   std::vector<std::string> names;
+  names.reserve(std::size(kComparedFigures));
   for (const char* name : kComparedFigures) names.push_back(lowercase(name));
   Tolerances tolerances;
   std::optional<Tolerance> common;

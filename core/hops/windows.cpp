@@ -80,6 +80,7 @@ std::int32_t positions_in_frame(const Subgraph& subgraph, const Timing& timing, 
 
 std::vector<std::int32_t> found_axes(const Subgraph& subgraph) {
   std::vector<std::vector<std::int32_t>> choices;
+  choices.reserve(subgraph.inputs.size());
   for (const TensorId input : subgraph.inputs)
     choices.push_back(long_axes(subgraph.tensors[input].shape));
   const auto refuse = [&](std::size_t index, const char* reason) {

@@ -37,8 +37,7 @@ std::string core_checks(const PackageContents& contents) {
                         plain_text(contents.profile().name), " and needs ", extension,
                         ", which this build lacks: emit it again for this board's core"));
   };
-  const std::string checks =
-      "#include <limits.h>\n" + lacks("INT_MAX < 0x7FFFFFFF", "a 32-bit core");
+  std::string checks = "#include <limits.h>\n" + lacks("INT_MAX < 0x7FFFFFFF", "a 32-bit core");
   switch (contents.extension) {
     case CoreExtension::none:
       break;

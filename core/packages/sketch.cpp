@@ -109,7 +109,7 @@ std::string show_outputs(const ModelInterface& model) {
     if (!dequantize_helper(model.shared, port).empty()) {
       value = cat(port.name, "_dequantize(", value, "), 4");
     } else {
-      value = port.tensor->type == ElementType::float32 ? value + ", 4" : "(long)" + value;
+      value = port.tensor->type == ElementType::float32 ? cat(value, ", 4") : cat("(long)", value);
     }
     text += cat("Serial.print(\"  output ", i, ":\");\nfor (size_t i = 0; i < ", port.macro,
                 "_BYTES / sizeof(", c_type(port.tensor->type), ") && i < ", kMostValuesShown,
@@ -120,7 +120,7 @@ std::string show_outputs(const ModelInterface& model) {
 }
 
 std::string timed_run(const ModelInterface& model) {
-  const std::string run =
+  std::string run =
       cat(model.keeps_inputs() ? "" : "// A run overwrites its inputs, so fill them each time.\n",
           fill_inputs(model), "const unsigned long start = micros();\nstatus = ", model.model.name,
           "_invoke(", invoke_arguments(model), ");\nelapsed = micros() - start;\n");

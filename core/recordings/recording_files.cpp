@@ -63,7 +63,7 @@ class FrameReader {
                         grouped(frame_.shape[layout_.axis]),
                         ". The model does not state its sample rate, and nothing is resampled."));
     const std::size_t width = traits_of(frame_.type).block_bytes;
-    const Bytes interleaved =
+    Bytes interleaved =
         whole_frames(sound.samples.data.slice(0, length * sound.samples.shape[1] * width));
     if (layout_.parts == 1) return interleaved;
     FrameLayout by_samples = layout_;

@@ -112,7 +112,7 @@ std::vector<Row> need_rows(const Plan& plan) {
 }
 
 std::string misfit_report(const Plan& plan, const std::string& model_name) {
-  const std::string line = misfit_line(plan, model_name) + "\n";
+  std::string line = misfit_line(plan, model_name) + "\n";
   if (plan.shortfall_bytes == 0) return line;
   return line + bottleneck_line(plan, ram_bottleneck(plan)) + overflows_by_need(plan);
 }

@@ -120,7 +120,7 @@ TEST_SUITE("hop check") {
       expected = "'t2' is read before it is written";
     }
     SUBCASE("a state moves on twice") {
-      ops.push_back(Operator(ops[2]));
+      ops.push_back(ops[2]);
       expected = "'t4' is written twice";
     }
     SUBCASE("a state does not outlive the run") {

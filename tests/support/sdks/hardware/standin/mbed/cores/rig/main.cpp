@@ -17,7 +17,7 @@ void SerialPort::print(long number) {
 }
 
 void SerialPort::print(double number, int places) {
-  print(round(number * pow(10, places)));
+  print(lround(number * pow(10, places)));
   print("e-");
   print(places);
 }
