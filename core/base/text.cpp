@@ -65,9 +65,11 @@ std::string in_quotes(std::string_view text) { return cat("'", printable(text), 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
   const std::string lower = lowercase(trimmed(text));
   const char* const end = lower.data() + lower.size();
-  if (lower.starts_with("0x")) {
+  const bool is_hex = lower.starts_with("0x");
+  if (is_hex || lower.find_first_not_of("0123456789") == std::string::npos) {
     std::uint64_t bytes = 0;
-    const auto [rest, error] = std::from_chars(lower.data() + 2, end, bytes, 16);
+    const auto [rest, error] = is_hex ? std::from_chars(lower.data() + 2, end, bytes, 16)
+                                      : std::from_chars(lower.data(), end, bytes);
     if (error != std::errc() || rest != end) return {};
     return bytes;
   }

@@ -26,6 +26,9 @@ TEST_SUITE("base") {
          {"", "K", "-1", "256,000", "256.000", "1e3", "12Q", "0x", "nan", "inf"}) {
       CHECK_FALSE(parse_size(text));
     }
+    CHECK(parse_size("9007199254740993") == 0x20000000000001);
+    CHECK(parse_size("0x20000000000001") == 0x20000000000001);
+    CHECK_FALSE(parse_size("18446744073709551616"));
   }
 
   TEST_CASE("names cannot steer a terminal") {
