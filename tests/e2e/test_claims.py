@@ -64,6 +64,13 @@ def test_the_firmware_is_as_claimed(profile, goal):
     assert round(max(shares_of_tflm("ram", profile, runs)), 2) <= number(most)
 
 
+@pytest.mark.slow
+def test_keyword_spotting_on_helium_loses_little_time_to_the_goal_of_size():
+    speed, size = (measured("kws", M55, goal) for goal in ("speed", "size"))
+    claims.assert_firmware_as_claimed(speed, claims.stem_of("kws"), M55, "speed")
+    assert size["cycles"] <= 1.08 * speed["cycles"]
+
+
 def test_each_row_of_toolkit_in_the_short_page_is_held():
     names = re.findall(r"<!-- table: (\w+) -->", SHORT_PAGE.read_text())
     rows = {(n, next(iter(row.values()))) for n in names for row in tables.read(SHORT_PAGE, n)}
