@@ -12,11 +12,9 @@ from support import cli, flatbuffer, small_models
 from support.model import Model, Operator, Options, Quantization, Subgraph, Tensor
 from support.paths import BUILD, EXAMPLE
 
-CAPPED = ["prlimit", "--as=1000000000", "--cpu=5"]
-
 
 def refusal(*arguments, exit_code=cli.BAD_INPUT):
-    return cli.toolkit(*arguments, exit_code=exit_code, under=CAPPED).stderr
+    return cli.toolkit(*arguments, exit_code=exit_code, under=cli.CAPPED).stderr
 
 
 def plan_refusal(model):
@@ -141,7 +139,7 @@ def test_ctrl_c_ends_an_endless_loop(countdown, tmp_path):
     data = (tmp_path / "in.npy").read_bytes()
     (tmp_path / "in.npy").unlink()
     os.mkfifo(tmp_path / "in.npy")
-    command = ["env", "--default-signal=INT", *CAPPED, BUILD / "bin" / "toolkit", *arguments]
+    command = ["env", "--default-signal=INT", *cli.CAPPED, BUILD / "bin" / "toolkit", *arguments]
     with subprocess.Popen(command) as process:
         (tmp_path / "in.npy").write_bytes(data)  # it reads its input once the search is over
         with pytest.raises(subprocess.TimeoutExpired):
@@ -157,5 +155,5 @@ def test_planning_takes_no_memory_for_each_channel_of_a_huge_tensor(tmp_path):
     graph = Subgraph([x], [y])
     graph.add("RELU", [x], y)
     model = Model([graph]).save(tmp_path / "wide.tflite")
-    result = cli.toolkit("plan", model, "--target-profile", "mcu", under=CAPPED)
+    result = cli.toolkit("plan", model, "--target-profile", "mcu", under=cli.CAPPED)
     assert f"{channels:,} bytes" in result.stdout

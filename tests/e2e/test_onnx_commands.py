@@ -280,6 +280,5 @@ def test_a_loop_of_too_many_turns():
     ],
 )
 def test_a_wrong_model_is_refused_quickly(wrong, cause, tmp_path):
-    capped = ["prlimit", "--as=1000000000", "--cpu=5"]
-    done = cli.toolkit("inspect", save(wrong, tmp_path), exit_code=cli.BAD_INPUT, under=capped)
+    done = cli.toolkit("inspect", save(wrong, tmp_path), exit_code=cli.BAD_INPUT, under=cli.CAPPED)
     assert cause in done.stderr

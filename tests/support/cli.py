@@ -15,6 +15,9 @@ Plan = dict[str, Any]
 
 DONE, BAD_INPUT, WRONG_USAGE, CANNOT_DEPLOY = range(4)
 
+# A command under this has 1 GB and 5 s of CPU time.
+CAPPED = ["prlimit", "--as=1000000000", "--cpu=5"]
+
 
 @dataclass(frozen=True)
 class Result:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "core/base/file_set.hpp"
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
 
@@ -16,10 +17,8 @@ const Bytes& ExternalFiles::content_of(std::string_view location) {
   if (!model_) throw refusal("so give the model's path, and not its content");
   const std::string outside = "but weights are read only from the model's folder and below it";
   const fs::path relative(location);
-  if (relative.is_absolute() || location.find('\0') != std::string_view::npos ||
-      std::count(relative.begin(), relative.end(), "..") != 0) {
+  if (!stays_in_folder(relative) || location.find('\0') != std::string_view::npos)
     throw refusal(outside);
-  }
   std::error_code failure;
   const fs::path named = model_->parent_path() / relative;
   const fs::path file = fs::canonical(named, failure);
